@@ -18,6 +18,8 @@ def describe(step: Step, module: Module) -> tuple[StepKind, str] | None:
             return "model", function
         case Wait(until="answer"):
             return "question", state.question or "answer"
+        case Wait(until="condition"):
+            return None
         case _ if state.step is not None or state.position is None:
             return None
         case Effect(function=function):

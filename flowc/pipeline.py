@@ -38,8 +38,17 @@ from flowc.stdlib.memory.wiring import wire_memories
 from flowc.stdlib.models.failover import wire_failover
 from flowc.stdlib.scopes import enforce_scopes
 from flowc.stdlib.sessions.wiring import wire_sessions
+from flowc.stdlib.strategies.takeover import wire_takeovers
+from flowc.stdlib.strategies.wiring import wire_strategies
+from flowc.stdlib.teams.delegation import wire_delegations
+from flowc.stdlib.teams.wiring import wire_teams
 
 REWRITES: Final[dict[str, Callable[[Module], Module]]] = {
+    # Coordination. It comes first, so that what it writes may use any construct.
+    "takeover": wire_takeovers,
+    "team": wire_teams,
+    "strategy": wire_strategies,
+    "delegation": wire_delegations,
     # Control
     "for": unroll_for,
     "loop": unroll_loops,

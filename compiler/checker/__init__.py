@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 
-from flowc.compiler.checker import routines
+from flowc.compiler.checker import routines, wrappers
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Compilation
 from flowc.compiler.checker.declarations import Declarations
@@ -74,5 +74,5 @@ def _check(
             routines.check_flow(compilation, flow)
             if flow.namespace is entry:
                 routines.add_entry(compilation, flow)
-    routines.add_tool_bodies(compilation, entry)
+    wrappers.make_all(compilation)
     refuse_retried_once(compilation.sites, compilation.report)

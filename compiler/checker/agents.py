@@ -20,6 +20,7 @@ from flowc.compiler.checker import (
 )
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
+from flowc.compiler.checker.coordination import styles
 from flowc.compiler.checker.fitting import admit, as_text, coerce
 from flowc.compiler.checker.inferred import Shape
 from flowc.compiler.checker.library import ANY_DICT
@@ -69,7 +70,7 @@ def profile(cx: Context, written: Mapping[str, syntax.Expr | None], base: Profil
         require_provider(cx, settings["model"], node.span)
     if node := own.get("tool_choice"):
         _check_tool_choice(cx, settings["tool_choice"], merged, node.span)
-    return merged
+    return styles.arranged(cx, written, merged)
 
 
 def require_provider(cx: Context, model: tree.Term, at: Span) -> None:
@@ -123,7 +124,7 @@ def _written(
     cx: Context, node: syntax.Call, name: str, settings: syntax.Options
 ) -> dict[str, syntax.Expr | None]:
     """All that a call gives, by position, by keyword and after `with`."""
-    errors = len(cx.report.errors)
+    errors, table = len(cx.report.errors), {**ASK, **styles.properties()}
     given = [
         syntax.Setting(syntax.Name("prompt", span=prompt.span), prompt, span=prompt.span)
         for prompt in node.arguments[:1]
@@ -132,11 +133,11 @@ def _written(
         help = "put the rest in the prompt's template, or in `context=[...]`"
         cx.error(Code.WRONG_ARGUMENT, extra[0].span, f"`{name}` takes one prompt", help)
     for keyword in node.keywords:
-        if keyword.name.text in (*ASK, "guardrails", *rules.UNSUPPORTED):
+        if keyword.name.text in (*table, "guardrails"):
             given.append(keyword)
         else:
-            arguments.refuse_keyword(cx, keyword.name, name, ASK)
-    written = options.known(cx, [*given, *settings], {**rules.STEP, **ASK}, "an agent's call")
+            arguments.refuse_keyword(cx, keyword.name, name, table)
+    written = options.known(cx, [*given, *settings], {**rules.STEP, **table}, "an agent's call")
     if "prompt" not in written and len(cx.report.errors) == errors:
         cx.error(Code.MISSING_ARGUMENT, node.span, f"`{name}` needs a `prompt`")
     return written
@@ -179,5 +180,8 @@ def bare(
     output = waits.expectation(cx, expected) or waits.expectation(cx, merged.output) or STR
     condensing.require_somewhere_to_offload(cx, merged.settings, at)
     tools = tuple(toolsets.offer(cx, tool) for tool in merged.tools)
-    action = tree.RunAgent(agent.name if agent else name, merged.settings, tools, output)
+    members = tuple(seat(output) for seat in merged.members)
+    aids = {role: aid(output) for role, aid in merged.aids.items()}
+    title = agent.name if agent else name
+    action = tree.RunAgent(title, merged.settings, tools, output, members, aids)
     return tree.Step(name, action, given, SIGNATURE.parameters, output, {}, at)

@@ -20,6 +20,7 @@ from flowc.compiler.checker import (
 )
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Compilation, Context
+from flowc.compiler.checker.coordination import styles
 from flowc.compiler.checker.once import Site
 from flowc.compiler.checker.python import PythonImporter
 from flowc.compiler.checker.relations import is_present
@@ -160,7 +161,7 @@ class Declared:
         return servers.described(signature, self._listed) if self._listed else signature
 
     def _profile(self) -> Profile:
-        cx = self._context()
+        cx = self._context(self.callee.key)
         with cx.pure("an agent's property"):
             profile = agents.profile(cx, self._written, Profile())
         about = [profile.settings.get(name) for name in ("role", "goal")]
@@ -251,5 +252,5 @@ def _written(cx: Context, node: syntax.Flow | syntax.Tool | syntax.Entity) -> st
         return options.known(cx, node.options, rules.STEP, "a flow")
     if isinstance(node, syntax.Tool):
         return _of_tool(cx, node)
-    table = rules.AGENT | rules.OFFERED | rules.STEP
+    table = rules.AGENT | rules.OFFERED | rules.STEP | styles.properties()
     return options.known(cx, node.properties, table, "an agent", "property")

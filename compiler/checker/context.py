@@ -13,8 +13,8 @@ from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.once import Site
 from flowc.compiler.checker.relations import TypeTable
 from flowc.compiler.checker.report import Report
-from flowc.compiler.checker.symbols import Callee, Namespace
-from flowc.compiler.checker.tree import Program
+from flowc.compiler.checker.symbols import Namespace
+from flowc.compiler.checker.tree import Program, Routine
 from flowc.compiler.checker.variables import Changes, Junction, Variables
 from flowc.compiler.ir.types import ANY, INT, STR, ListType, Named, Type, record
 from flowc.dsl.source import Span
@@ -31,8 +31,8 @@ class Compilation:
         )
         self.program = Program(self.types)
         self.sites: list[Site] = []
-        self.offered: dict[str, Callee] = {}
-        """The callees that some agent has as tools, by the name of the routine that calls each."""
+        self.wrappers: dict[str, Callable[[], Routine]] = {}
+        """How to make the routines that agents call. They are made last, as agents may recurse."""
         self._keys: set[str] = set()
 
     def claim_key(self, name: str, origin: str) -> str:
@@ -87,6 +87,7 @@ class Context:
         self.compilation = compilation
         self.report = compilation.report
         self.types = compilation.types
+        self.namespace = namespace
         self.symbols = namespace.symbols
         self.owner = owner
         self.variables = Variables(self.types)

@@ -6,7 +6,7 @@ from flowc.compiler.checker import expressions, habits
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.report import choose_from, closest
-from flowc.compiler.checker.rules import STEP, UNSUPPORTED, Rule, Table
+from flowc.compiler.checker.rules import STEP, Rule, Table
 from flowc.compiler.checker.symbols import REFUSED
 from flowc.compiler.checker.tree import Option, Term
 from flowc.compiler.ir.expressions import Const
@@ -78,9 +78,7 @@ def refuse(cx: Context, settings: Iterable[syntax.Setting]) -> None:
 
 def _refuse_unknown(cx: Context, key: syntax.Name, table: Table, owner: str, noun: str) -> None:
     name = key.text
-    if name in UNSUPPORTED:
-        cx.report.unsupported(key.span, f"{UNSUPPORTED[name]} (`{name}`)")
-    elif name == "after":
+    if name == "after":
         message = "`after` orders the statements that stand directly in a `parallel`"
         cx.error(Code.MISPLACED_OPTION, key.span, message)
     elif name == "api_key":

@@ -1,17 +1,16 @@
 """The code that becomes graphs: each flow and test, and the wrappers around single calls."""
 
-from flowc.compiler.checker import agents, mocks, statements, steps, tree
+from flowc.compiler.checker import mocks, statements, steps, tree, wrappers
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Annotation, Compilation, Context, Exits
 from flowc.compiler.checker.fitting import coerce, spelled
 from flowc.compiler.checker.relations import Fit
-from flowc.compiler.checker.symbols import Agent, Callee, Flow, Namespace, Typed
+from flowc.compiler.checker.symbols import Flow, Namespace
 from flowc.compiler.checker.usage import assignments_in
 from flowc.compiler.checker.variables import Binding
 from flowc.compiler.ir import module as ir
-from flowc.compiler.ir.expressions import Const, Var, dict_of
+from flowc.compiler.ir.expressions import Var, dict_of
 from flowc.compiler.ir.macros import RETURN
-from flowc.compiler.ir.states import OK
 from flowc.compiler.ir.types import NONE
 from flowc.dsl import syntax
 
@@ -63,28 +62,8 @@ def add_entry(compilation: Compilation, flow: Flow) -> None:
         inputs = dict_of(**{name: Var(name=name) for name in signature.parameters.fields})
         value = steps.with_options(cx, steps.bare(flow, flow.name, inputs, flow.span), {}, flow)
         term = coerce(cx, value, signature.returns, "the result", flow.span)
-        _add_wrapper(cx, flow, Typed(term, signature.returns))
+        header = syntax.Name(flow.name, span=flow.span)
+        compilation.program.routines[routine] = wrappers.returning(header, term)
     compilation.program.flows[flow.name] = ir.Flow(
         graph=routine, doc=signature.doc, parameters=signature.parameters, returns=signature.returns
     )
-
-
-def add_tool_bodies(compilation: Compilation, namespace: Namespace) -> None:
-    """Wraps every callee that an agent may call. One that is an agent may bring more."""
-    while pending := compilation.offered.keys() - compilation.program.routines.keys():
-        for routine in sorted(pending):
-            callee = compilation.offered[routine]
-            cx = Context(compilation, namespace, routine)
-            given = Var(name="arguments")
-            if isinstance(callee, Agent):
-                prompt = tree.dict_term({"prompt": tree.apply("field", given, Const(value="task"))})
-                profile = callee.profile.get()
-                step = agents.bare(cx, callee.name, callee, profile, prompt, None, callee.span)
-            else:
-                step = steps.bare(callee, callee.name, given, callee.span)
-            _add_wrapper(cx, callee, steps.with_options(cx, step, {}, callee))
-
-
-def _add_wrapper(cx: Context, callee: Callee, value: Typed) -> None:
-    jump = tree.Jump(syntax.Name(callee.name, span=callee.span), OK, value.term)
-    cx.compilation.program.routines[cx.owner] = tree.Routine("body", (jump,), callee.span)

@@ -156,6 +156,3 @@ MODEL: Final = LIMITS | {
 
 UNSUPPORTED_KINDS: Final = ("policy", "schedule")
 UNSUPPORTED_CALLS: Final = ("start", "restart")
-UNSUPPORTED: Final = {
-    **dict.fromkeys(["agents", "required", "max_calls", "max_delegations", "stages"], "a team"),
-}

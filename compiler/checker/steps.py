@@ -143,8 +143,8 @@ def _site(cx: Context, step: Step) -> Site:
     match step.action:
         case tree.RunFlow(routine=routine):
             enters = (routine,)
-        case tree.RunAgent(tools=tools):
-            enters = tuple(tool.body for tool in tools)
+        case tree.RunAgent(tools=tools, members=members, aids=aids):
+            enters = (*(callee.body for callee in (*tools, *members)), *aids.values())
             retry = None  # It repeats a request to the model, never a tool.
     if retry and retry.declared and (once is None or once.declared):
         retry = None  # Any conflict within the declaration is reported there.

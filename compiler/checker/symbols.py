@@ -10,6 +10,7 @@ from typing import Final, Generic, NamedTuple, TypeAlias, TypeVar
 from flowc.compiler.checker.tree import Option, Term
 from flowc.compiler.ir.expressions import Var
 from flowc.compiler.ir.guardrails import Guardrail
+from flowc.compiler.ir.macros import AgentTool
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.types import ANY, Type
 from flowc.compiler.python.signatures import Signature
@@ -101,6 +102,9 @@ class Profile:
 
     settings: dict[str, Term] = field(default_factory=dict)
     tools: tuple[Offered, ...] = ()
+    members: tuple[Callable[[Type], AgentTool], ...] = ()
+    """Like `aids`, each is told the type that a call expects of the whole agent."""
+    aids: Mapping[str, Callable[[Type], str]] = field(default_factory=dict)
     output: Type | None = None
     doc: str | None = None
     complete: bool = True

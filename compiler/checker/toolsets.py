@@ -1,18 +1,18 @@
 """The tools that an agent is offered."""
 
+from functools import partial
 from typing import Final
 
-from flowc.compiler.checker import (
-    names,
-)
+from flowc.compiler.checker import agents, names, steps, tree, wrappers
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.symbols import Agent, Callee, Offered, Refused, Server
+from flowc.compiler.ir.expressions import Const, Var
 from flowc.compiler.ir.macros import AgentTool
 from flowc.compiler.ir.types import STR, Record, record
 from flowc.dsl import syntax
 
-_AS_A_TOOL: Final = record(task=STR)
+TASK: Final = record(task=STR)
 
 
 def listed(cx: Context, node: syntax.Expr) -> tuple[Offered, ...] | None:
@@ -58,16 +58,29 @@ def _offered_by(cx: Context, name: syntax.Name) -> tuple[Offered, ...] | None:
 
 def offer(cx: Context, tool: Offered) -> AgentTool:
     callee = tool.callee
-    routine = f"tool:{callee.key}"
-    cx.compilation.offered[routine] = callee
+    at = syntax.Name(callee.name, span=callee.span)
     return AgentTool(
         name=tool.name,
-        doc=callee.profile.get().doc if isinstance(callee, Agent) else callee.signature.get().doc,
+        doc=doc_of(callee),
         parameters=parameters_of(callee),
-        body=routine,
+        body=wrappers.request(cx, f"tool:{callee.key}", at, partial(_called, callee)),
         sequential=callee.sequential.get(),
     )
 
 
+def _called(callee: Callee, cx: Context) -> tree.Term:
+    given = Var(name="arguments")
+    if isinstance(callee, Agent):
+        prompt = tree.dict_term({"prompt": tree.apply("field", given, Const(value="task"))})
+        step = agents.bare(cx, callee.name, callee, callee.profile.get(), prompt, None, callee.span)
+    else:
+        step = steps.bare(callee, callee.name, given, callee.span)
+    return steps.with_options(cx, step, {}, callee).term
+
+
+def doc_of(callee: Callee) -> str | None:
+    return callee.profile.get().doc if isinstance(callee, Agent) else callee.signature.get().doc
+
+
 def parameters_of(callee: Callee) -> Record:
-    return _AS_A_TOOL if isinstance(callee, Agent) else callee.signature.get().parameters
+    return TASK if isinstance(callee, Agent) else callee.signature.get().parameters

@@ -78,6 +78,8 @@ class RunAgent:
     settings: dict[str, Term]
     tools: tuple[macros.AgentTool, ...]
     output: Type
+    members: tuple[macros.AgentTool, ...]
+    aids: dict[str, str]
 
 
 @frozen

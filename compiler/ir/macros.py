@@ -138,6 +138,12 @@ class Ask(Blocking):
     arguments: Expr
     settings: dict[str, Expr] = omitted({})
     tools: tuple[AgentTool, ...] = omitted(())
+    members: tuple[AgentTool, ...] = omitted(())
+    """Of a team. Each `body` finds `task` in its `arguments`, and perhaps `past` and `attach`."""
+    aids: dict[str, str] = omitted({})
+    """The graphs that its team or its strategy calls on, by property, such as `merge`."""
+    conductor: str | None = omitted(None)
+    """A graph that answers in place of the model, once a team or a strategy is rewritten."""
     screens: dict[str, str] = omitted({})
     """The graphs that its `input` and its `output` must pass, once guardrails are rewritten."""
     output: Type

@@ -30,7 +30,8 @@ def graphs_of(state: State) -> list[str]:
         case "try":
             names = [state.body, state.catch, state.final]
         case "ask":
-            names = [*(tool.body for tool in state.tools), *state.screens.values()]
+            names = [callee.body for callee in (*state.tools, *state.members)]
+            names += (*state.aids.values(), state.conductor, *state.screens.values())
     if isinstance(state, Blocking) and state.options:
         names.append(state.options.fallback)
         if contract := state.options.guardrails:

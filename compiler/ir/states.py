@@ -99,10 +99,14 @@ class Effect(Blocking):
 
 
 class Wait(Blocking):
-    """Parks. `subject` is the seconds of a timer, the name of a signal, or what a person sees."""
+    """Parks. `subject` is the seconds of a timer, the name of a signal, or what a person sees.
+
+    A `condition` reads cells that other frames assign, and is its own value once it is true. One
+    frame wakes at a time, and runs until it blocks, so nothing comes between its test and its act.
+    """
 
     kind: Literal["wait"] = "wait"
-    until: Literal["timer", "signal", "answer"]
+    until: Literal["timer", "signal", "answer", "condition"]
     subject: Expr
     type: Type = omitted(ANY)
     question: str | None = omitted(None)
@@ -144,6 +148,9 @@ class Fork(Blocking):
     Its value lists, in written order, the values of the children that finished `ok`. It cancels
     the rest once it has the `first` so many, or when a child fails. With `collect`, failures are
     gathered until there are more than `max_failures`, and the value is `{values, errors}`.
+
+    With `until`, the items are in a cell that grows, and each new one gets a child. The fork takes
+    no more once the condition is true, and finishes when those that it has taken have.
     """
 
     kind: Literal["fork"] = "fork"
@@ -153,3 +160,4 @@ class Fork(Blocking):
     first: Expr | None = omitted(None)
     collect: bool = omitted(False)
     max_failures: Expr | None = omitted(None)
+    until: Expr | None = omitted(None)

@@ -82,6 +82,8 @@ def _state(step: tree.Step, operand: Expr, settings: dict[str, Expr]) -> State:
                 arguments=operand,
                 settings=settings,
                 tools=action.tools,
+                members=action.members,
+                aids=action.aids,
                 output=action.output,
             )
         case tree.Await():

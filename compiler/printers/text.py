@@ -236,7 +236,7 @@ def _head(state: State) -> tuple[str, tuple[str, ...]]:
             text = (
                 f"ask {_name(state.agent)}({spell_arguments(state.arguments)}){_as(state.output)}"
             )
-            return text, ("agent", "arguments", "output", "settings", "tools")
+            return text, ("agent", "arguments", "output", "settings", "tools", "members")
         case macros.Answer():
             return f"answer({spell(state.reply)}){_as(state.type)}", ("reply", "type")
         case _:
@@ -259,10 +259,14 @@ def _parts(state: State) -> Iterator[str]:
             if state.final:
                 yield f"finally runs {_name(state.final)}"
         case macros.Ask():
-            for tool in state.tools:
-                head = f"tool {_signature(tool.name, tool.parameters)} runs {_name(tool.body)}"
-                options = _other_fields(tool, "name", "parameters", "body")
-                yield f"{head} with {', '.join(options)}" if options else head
+            yield from (_callee("tool", tool) for tool in state.tools)
+            yield from (_callee("member", member) for member in state.members)
+
+
+def _callee(word: str, callee: macros.AgentTool) -> str:
+    head = f"{word} {_signature(callee.name, callee.parameters)} runs {_name(callee.body)}"
+    options = _other_fields(callee, "name", "parameters", "body")
+    return f"{head} with {', '.join(options)}" if options else head
 
 
 def _as(type_: Type) -> str:

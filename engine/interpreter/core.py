@@ -5,6 +5,9 @@ operation (`effect`, `wait`) or on children (`call`, `fork`). An entry settles o
 the interpreter then runs every frame that can run, depth first, until all are blocked again. It
 reads no clock but the entries' own, so the same entries always rebuild the same state.
 
+A frame may also block on cells. Whenever no frame can run, those frames look again, in the order
+that they blocked, and the first whose wait is over runs. If none can ever be, the first fails.
+
 Cancellation is a flag, which goes down the tree. A cancelled frame finishes its current blocking
 state, and every later one that is not shielded, as `unwind`; pure states between them still run.
 A parent goes on only when all its children have ended, so none outlives it.
@@ -83,6 +86,7 @@ class Interpreter:
         self.outcome: Outcome | None = None
         self.pending: dict[str, Operation] = {}
         self.runnable: deque[Frame] = deque()
+        self.watchers: list[Frame] = []
         self.signals: dict[str, deque[Entry]] = {}
         self.spares: dict[str, Entry] = {}
         """Results from before a rewind, for operations that the run has not reached again."""
@@ -175,6 +179,8 @@ class Interpreter:
         while True:
             if runnable and meter.work < WORK_PER_SLICE:
                 self._walk(runnable.popleft())
+            elif self.watchers and not runnable and self._wake_a_watcher():
+                continue
             elif self._reached:
                 self._take_spare()
             else:
@@ -185,6 +191,35 @@ class Interpreter:
             self._withdraw(self.pending[PAUSE])
         commands, self._commands = self._commands, []
         return commands
+
+    def _wake_a_watcher(self) -> bool:
+        if any(self._look_again(frame) for frame in self.watchers):
+            return True
+        if any(id != PAUSE for id in self.pending):
+            return False
+        stuck = Fault("Invalid", "it waits for a condition that nothing can bring about")
+        self._settle(self.watchers[0], (ERROR, traced(error_of(stuck), self.seq)))
+        return True
+
+    def _look_again(self, frame: Frame) -> bool:
+        """Returns whether anything came of it."""
+        state, join = frame.step.state, frame.join
+        try:
+            value = frame.step.evaluate(frame.scope)
+        except Exception as exception:
+            self._settle(frame, (ERROR, traced(error_of(exception), self.seq)))
+            return True
+        if not (join and isinstance(state, Fork)):
+            return bool(value) and self._decide(frame, (OK, value))
+        if has_changed := join.grow(value):
+            self._watch(frame, join.is_open)
+            self._carry_on(frame, join, state)
+        return has_changed
+
+    def _watch(self, frame: Frame, watching: bool) -> None:
+        if watching != frame.watching:
+            frame.watching = watching
+            (self.watchers.append if watching else self.watchers.remove)(frame)
 
     def _take_spare(self) -> None:
         spare = self.spares.pop(heapq.heappop(self._reached)[1])
@@ -290,7 +325,7 @@ class Interpreter:
             path, digest = frame.visit_path(), self._digests.of(value)
             frame.operation = self._open(path, "effect", frame, value, state.function, digest)
         elif type(state) is Wait:
-            finished = self._await(frame, state.until, value)
+            finished = self._await(frame, state, value)
         elif type(state) is Call:
             self._call(frame, state, value)
         elif type(state) is Fork:
@@ -299,7 +334,10 @@ class Interpreter:
             frame.deadline = self._open(f"{frame.visit_path()}!", "deadline", frame, seconds)
         return finished
 
-    def _await(self, frame: Frame, kind: OperationKind, subject: Json) -> Outcome | None:
+    def _await(self, frame: Frame, state: Wait, subject: Json) -> Outcome | None:
+        if (kind := state.until) == "condition":
+            self._watch(frame, not subject)
+            return (OK, subject) if subject else None
         if kind == "signal" and self.signals.get(subject):
             return self._outcome_of(self.signals[subject].popleft(), frame)
         digest = self._digests.of(subject)
@@ -335,9 +373,10 @@ class Interpreter:
 
     def _fork(self, frame: Frame, state: Fork, terms: list[Json]) -> Outcome | None:
         join = Join.of(state, terms)
-        if join.has_enough or not join.ready:
+        if join.is_over(running=0):
             return OK, join.value(state)
         frame.join = join
+        self._watch(frame, join.is_open)
         self._fill(frame, join)
         return None
 
@@ -393,7 +432,10 @@ class Interpreter:
             join.succeed(child.slot, value)
             exports = state.branches[child.slot].exports if state.branches else ()
             frame.scope.update({name: child.scope[name] for name in exports if name in child.scope})
-        if join.has_enough or not (join.ready or frame.children):
+        return self._carry_on(frame, join, state)
+
+    def _carry_on(self, frame: Frame, join: Join, state: Fork) -> None:
+        if join.is_over(running=len(frame.children)):
             return self._settle(frame, (OK, join.value(state)))
         return self._fill(frame, join)
 
@@ -411,6 +453,8 @@ class Interpreter:
                 self._withdraw(frame.operation)
             if frame.deadline:
                 self._withdraw(frame.deadline)
+            if frame.watching:
+                self._watch(frame, False)
             frame.operation = frame.deadline = frame.join = None
         if not frame.children:
             self.runnable.appendleft(frame)

@@ -91,6 +91,8 @@ class Frame:
     deadline: Operation | None = None
     children: dict[int, Frame] = field(default_factory=dict)
     join: Join | None = None
+    watching: bool = False
+    """It waits on cells: for a condition, or for a fork's items."""
     verdict: Outcome | None = None
     """How its state finishes, once that is settled. It goes on when its children have ended."""
 
@@ -98,7 +100,7 @@ class Frame:
     def interruptible(self) -> bool:
         """Whether it is blocked in a state that a cancellation may cut short."""
         state = self.step.state
-        blocked = self.operation is not None or bool(self.children)
+        blocked = self.operation is not None or bool(self.children) or self.watching
         return blocked and isinstance(state, Blocking) and not (state.shielded or state.once)
 
     @property

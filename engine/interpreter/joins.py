@@ -26,12 +26,15 @@ class Join:
     """Like `values`: pairs of a slot and what it gave, in order of arrival."""
     has_queued: bool = False
     """A child has been made, and has yet to start."""
+    is_open: bool = False
+    """More items may come."""
 
     @classmethod
     def of(cls, fork: Fork, terms: list[Json]) -> Self:
-        items, limit, first, max_failures = terms
+        items, is_closed, limit, first, max_failures = terms
         if fork.each:
-            return cls(items, limit, first, max_failures, ready=list(range(len(items))))
+            ready = list(range(len(items)))
+            return cls(items, limit, first, max_failures, ready, is_open=not is_closed)
         slots = {branch.name: slot for slot, branch in enumerate(fork.branches)}
         blockers = [len(branch.after) for branch in fork.branches]
         followers: list[list[int]] = [[] for _ in fork.branches]
@@ -40,6 +43,16 @@ class Join:
                 followers[slots[name]].append(slot)
         ready = [slot for slot, count in enumerate(blockers) if not count]
         return cls(None, limit, first, max_failures, ready, blockers, followers)
+
+    def grow(self, terms: list[Json]) -> bool:
+        """Take on the items that are new. Returns whether anything has changed."""
+        items, is_closed, *_ = terms
+        new = range(len(self.items or ()), len(items))
+        if new:
+            self.items = items
+            self.ready += new  # They are larger than any slot there, so it is still a heap.
+        self.is_open = not is_closed
+        return bool(new or is_closed)
 
     def next_slot(self, running: int) -> int | None:
         if self.has_queued or not self.ready or (self.limit is not None and running >= self.limit):
@@ -56,6 +69,9 @@ class Join:
 
     def fail(self, slot: int, error: Json) -> None:
         self.errors.append([slot, error])
+
+    def is_over(self, running: int) -> bool:
+        return self.has_enough or not (self.ready or running or self.is_open)
 
     @property
     def has_enough(self) -> bool:

@@ -129,7 +129,8 @@ class Program:
                 step = Step(id, state, self._build(state.subject), check=check)
             case Fork():
                 items = state.each.items if state.each else None
-                terms = (items, state.limit, state.first, state.max_failures)
+                is_closed = state.until or Const(value=True)
+                terms = (items, is_closed, state.limit, state.first, state.max_failures)
                 listed = ListOf(items=tuple(term or NOTHING for term in terms))
                 step = Step(id, state, self._build(listed))
                 step.bind = build_binder(state.each.target) if state.each else None

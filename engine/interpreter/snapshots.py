@@ -35,6 +35,7 @@ def capture(interpreter: Interpreter) -> dict[str, Json]:
         "outcome": interpreter.outcome and list(interpreter.outcome),
         "frames": [_capture_frame(frame, number) for frame in frames],
         "runnable": [number[frame] for frame in interpreter.runnable],
+        "watchers": [number[frame] for frame in interpreter.watchers],
         "pending": [
             _fields_of(operation) | {"frame": number[operation.frame]}
             for operation in interpreter.pending.values()
@@ -54,6 +55,9 @@ def restore(program: Program, state: dict[str, Json]) -> Interpreter:
         frame = frames[saved["parent"]].adopt(routine, slot=saved["slot"]) if frames else None
         frames.append(_restore_frame(frame or interpreter.root, saved))
     interpreter.runnable += (frames[index] for index in state["runnable"])
+    interpreter.watchers = [frames[index] for index in state["watchers"]]
+    for frame in interpreter.watchers:
+        frame.watching = True
     for saved in state["pending"]:
         operation = Operation(**saved | {"frame": frames[saved["frame"]]})
         interpreter.pending[operation.id] = operation

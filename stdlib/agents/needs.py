@@ -4,6 +4,7 @@ from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import reachable
+from flowc.compiler.ir.states import Effect
 from flowc.stdlib.models.chains import line_of
 
 MODEL_EFFECT = "flowc.model"
@@ -18,5 +19,6 @@ def models_needed(module: Module, graph: str) -> list[Json]:
     cells = (module.graphs[name].cells.get(MODEL_CELL) for name in reachable(module, graph))
     named = [model for cell in cells if isinstance(cell, Const) for model in line_of(cell.value)]
     without_a_model = reachable(module, graph, enter=lambda below: MODEL_CELL not in below.cells)
-    needs_default = any(module.graphs[name].role == "agent" for name in without_a_model)
+    states = (state for name in without_a_model for state in module.graphs[name].states.values())
+    needs_default = any(isinstance(it, Effect) and it.function == MODEL_EFFECT for it in states)
     return [*named, None] if needs_default else named

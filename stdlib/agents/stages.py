@@ -28,6 +28,10 @@ class Conversation(Sketch):
         """Where a request may go once its retries are spent."""
         self.ask_again = ""
         """The state that puts `messages` to the model once more."""
+        self.on_calls_failure: list[Edge] = []
+        """Where a turn's tool calls may go if they end other than `ok`."""
+        self.cells: dict[str, Expr] = {}
+        """Those that it declares, for its tools and members to share."""
         self.let(**settings)
 
 

@@ -38,13 +38,20 @@ from flowc.stdlib.sessions.stages import (
     is_kept,
     saving_results,
 )
+from flowc.stdlib.strategies import reflecting
+from flowc.stdlib.teams import delegating, handoff
 
 _DEFAULTS: Final = {"max_turns": 25, "repairs": 3, "retry": 3, "on_cut_off": "repair"}
 _REQUEST_SETTINGS: Final = ("temperature", "max_tokens", "tool_choice")
 
-_OPENING: Final = (READ_HISTORY, SCREEN_INPUT, NOTE_QUESTION, RECALL, RETRIEVE, SCREEN_FOUND)
-_BEFORE_EACH_REQUEST: Final = (CONDENSE,)
-_BEFORE_TOOL_CALLS: Final = (SAVE_CALLS,)
+_OPENING: Final = (
+    *(READ_HISTORY, SCREEN_INPUT, NOTE_QUESTION, RECALL, RETRIEVE, SCREEN_FOUND),
+    *(*delegating.OPENING, *reflecting.OPENING),
+)
+_BEFORE_EACH_REQUEST: Final = (*delegating.BEFORE_EACH_REQUEST, CONDENSE)
+_BEFORE_TOOL_CALLS: Final = (*handoff.BEFORE_TOOL_CALLS, SAVE_CALLS)
+_AFTER_TOOL_CALLS: Final = (*handoff.AFTER_TOOL_CALLS, *reflecting.AFTER_TOOL_CALLS)
+_BEFORE_ANSWERING: Final = (*delegating.BEFORE_ANSWERING, *reflecting.BEFORE_ANSWERING)
 _CLOSING: Final = (SCREEN_OUTPUT, REMEMBER, SAVE_ANSWER)
 
 
@@ -60,7 +67,11 @@ def _write(site: Site[Ask]) -> None:
     settings |= {name: Var(name=name) for name in passed}
     name = f"agent:{ask.agent}" + (f":{ask.output.name}" if isinstance(ask.output, Named) else "")
     given = _keys_of(ask.arguments)
-    tools = ask.tools and site.define(f"{name}/call", dispatcher(ask.tools, "bind" in given))
+    tools = (
+        ask.tools
+        and not ask.conductor
+        and site.define(f"{name}/call", dispatcher(ask.tools, "bind" in given))
+    )
     agent = Conversation(site, settings, given)
     if tools and is_kept(agent):
         tools = site.define(f"{name}/save", saving_results(tools))
@@ -93,7 +104,9 @@ def _keys_of(arguments: Expr) -> set[str]:
 def _conversation(agent: Conversation, dispatch: str | None) -> Graph:
     ask, settings, given, types = agent.ask, agent.settings, agent.given, agent.site.module.types
     request = entry_of(agent, _BEFORE_EACH_REQUEST, "request")
-    agent.ask_again = "turn" if dispatch else request
+    agent.ask_again = "conduct" if ask.conductor else "turn" if dispatch else request
+    answering = entry_of(agent, _BEFORE_ANSWERING, "answer")
+    accepted = entry_of(agent, _CLOSING, "return")
     add_stages(agent, _OPENING, "start")
     schema = None if ask.output == STR else json_schema(ask.output, types)
     system = system_text(settings, schema)
@@ -101,6 +114,11 @@ def _conversation(agent: Conversation, dispatch: str | None) -> Graph:
     opening = "{'role': 'system', 'text': system}, " if system else ""
     start = f"{first_messages(agent, opening)}; repaired = 0"
 
+    if ask.conductor:
+        agent.set("start", start, "conduct")
+        _add_conducting(agent, ask.conductor, accepted)
+        _add_closing(agent)
+        return _graph_of(agent)
     if dispatch:
         agent.let(described=[_describe(tool, types) for tool in ask.tools])
         offer = _OFFER_WITHOUT_BOUND if "bind" in given else "tools = described"
@@ -117,13 +135,15 @@ def _conversation(agent: Conversation, dispatch: str | None) -> Graph:
         _add_request(agent, "'tools': tools, 'output': None if tools else schema", "route")
         wants_tools = f"{may_call} and reply.calls and reply.finish != 'length'"
         act = entry_of(agent, _BEFORE_TOOL_CALLS, "act")
-        agent.set("route", "", agent.edge(act, wants_tools), "answer")
+        agent.set("route", "", agent.edge(act, wants_tools), answering)
         add_stages(agent, _BEFORE_TOOL_CALLS, "act")
         _add_tool_calls(agent, ask, dispatch)
+        add_stages(agent, _AFTER_TOOL_CALLS, "turn")
     else:
         agent.set("start", start, request)
-        _add_request(agent, "'output': schema", "answer")
+        _add_request(agent, "'output': schema", answering)
 
+    add_stages(agent, _BEFORE_ANSWERING, "answer")
     answer = Answer(
         reply=agent.expr("reply"),
         type=ask.output,
@@ -132,10 +152,8 @@ def _conversation(agent: Conversation, dispatch: str | None) -> Graph:
         keep_cut_off=_equals(settings["on_cut_off"], "keep", agent),
         into="answer",
     )
-    accepted = entry_of(agent, _CLOSING, "return")
     agent.add("answer", answer, accepted, Edge(on=REPAIR, into="feedback", to="repair"))
-    add_stages(agent, _CLOSING, "return")
-    agent.end("return", "answer")
+    _add_closing(agent)
     repair = (
         "messages += [reply | {'calls': []}, {'role': 'user', 'text': feedback}]; repaired += 1"
     )
@@ -148,8 +166,31 @@ def _conversation(agent: Conversation, dispatch: str | None) -> Graph:
         )
     else:
         agent.set("repair", repair, request)
-    cells = {MODEL_CELL: settings["model"]} if "model" in settings else {}
-    return Graph(role="agent", title=ask.agent, cells=cells, states=agent.states)
+    return _graph_of(agent)
+
+
+def _add_closing(agent: Conversation) -> None:
+    add_stages(agent, _CLOSING, "return")
+    agent.end("return", "answer")
+
+
+def _graph_of(agent: Conversation) -> Graph:
+    lent = {MODEL_CELL: agent.settings["model"]} if "model" in agent.settings else {}
+    cells = lent | agent.cells
+    return Graph(role="agent", title=agent.ask.agent, cells=cells, states=agent.states)
+
+
+def _add_conducting(agent: Conversation, conductor: str, then: str) -> None:
+    arguments = agent.expr(
+        "{'prompt': messages[-1].text, 'attach': messages[-1].get('media', []),"
+        " 'past': [it for it in messages[:-1] if it.role != 'system']}"
+    )
+    call = Call(graph=conductor, scope="nested", arguments=arguments, into="conducted")
+    agent.add("conduct", call, "conduct.done")
+    reply = "{'role': 'assistant', 'text': str(answer), 'calls': [], 'finish': 'stop'}"
+    answer = "str(conducted.answer)" if agent.ask.output == STR else "conducted.answer"
+    kept = "; session_turn += conducted.said" if is_kept(agent) else ""
+    agent.set("conduct.done", f"answer = {answer}; reply = {reply}{kept}", then)
 
 
 _OFFER_WITHOUT_BOUND: Final = """bind = task.get('bind') or {}; tools = [
@@ -192,17 +233,18 @@ def _add_tool_calls(agent: Conversation, ask: Ask, dispatch: str) -> None:
         return Fork(each=each, limit=DEFAULT_LIMIT, into="results")
 
     record = "messages += results" + ("; session_turn += results" if is_kept(agent) else "")
+    after = entry_of(agent, _AFTER_TOOL_CALLS, "turn")
     if not (alone := [tool.name for tool in ask.tools if tool.sequential]):
         agent.set("act", "messages += [reply]", "calls")
-        agent.add("calls", fork("reply.calls"), "record")
-        agent.set("record", record, "turn")
+        agent.add("calls", fork("reply.calls"), "record", *agent.on_calls_failure)
+        agent.set("record", record, after)
         return
     agent.let(alone=alone)
     agent.set("act", "messages += [reply]; left = reply.calls", "batch")
     first_alone = "min([i for i, c in enumerate(left) if c.name in alone] + [len(left)])"
     agent.set("batch", f"size = max({first_alone}, 1)", "calls")
-    agent.add("calls", fork("left[:size]"), "record")
-    agent.set("record", f"{record}; left = left[size:]", agent.edge("batch", "left"), "turn")
+    agent.add("calls", fork("left[:size]"), "record", *agent.on_calls_failure)
+    agent.set("record", f"{record}; left = left[size:]", agent.edge("batch", "left"), after)
 
 
 def _describe(tool: AgentTool, types: Types) -> dict[str, Json]:

@@ -38,6 +38,8 @@ BODIES = {
     "timeout": "work('a') with timeout=5s",
 }
 
+COORDINATION = ("takeover", "team", "strategy", "delegation")
+"""These have their snapshots in tests/teams."""
 AROUND_REQUESTS = ("failover", "meter")
 """These wrap a state that stays, and so would find it again."""
 
@@ -54,7 +56,7 @@ def compiled(body):
         }}""")
 
 
-@pytest.mark.parametrize("name", REWRITES)
+@pytest.mark.parametrize("name", [it for it in REWRITES if it not in COORDINATION])
 def test_before_and_after(name, snapshot):
     flow = compiled(BODIES[name])
     before, after = flow.stage(STAGES[STAGES.index(name) - 1]), flow.stage(name)
@@ -63,7 +65,7 @@ def test_before_and_after(name, snapshot):
     assert to_text(after) == snapshot(name="after")
 
 
-@pytest.mark.parametrize("name", REWRITES)
+@pytest.mark.parametrize("name", [it for it in REWRITES if it not in COORDINATION])
 def test_a_rewrite_leaves_its_input_alone_and_nothing_for_itself_to_do(name):
     before = compiled(BODIES[name]).stage(STAGES[STAGES.index(name) - 1])
     as_it_was = before.model_dump_json()

@@ -1,0 +1,29 @@
+"""What the checker must know of one kind of team, or of one strategy."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias
+
+from flowc.compiler.checker.context import Context
+from flowc.compiler.checker.rules import Table
+from flowc.compiler.checker.symbols import Offered, Profile
+from flowc.dsl import syntax
+from flowc.dsl.source import Span
+
+
+class Draft(NamedTuple):
+    written: Mapping[str, syntax.Expr]
+    """The style's own properties, as far as this declaration or this call gives them."""
+    profile: Profile
+    """Those that are not deferred are already among its settings."""
+    members: tuple[Offered, ...]
+    """What `agents` lists here. Each already has a plain seat in the profile."""
+    span: Span
+    """Where to report a property that is missing."""
+
+
+Arrange: TypeAlias = Callable[[Context, Draft], Profile]
+
+
+class Style(NamedTuple):
+    properties: Table
+    arrange: Arrange = lambda _, draft: draft.profile

@@ -1,0 +1,1 @@
+"""Reasoning strategies, as rewrites."""
