@@ -101,6 +101,8 @@ def _problems_of_fork(fork: Fork) -> Iterator[str]:
     after = {branch.name: branch.after for branch in fork.branches}
     if fork.each and fork.branches:
         yield "has both branches and items"
+    if fork.until and not fork.each:
+        yield "waits for more items, but has branches"
     if len(after) < len(fork.branches):
         yield "has two branches of one name"
     for name in {name for names in after.values() for name in names} - after.keys():

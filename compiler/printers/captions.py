@@ -25,6 +25,8 @@ from flowc.compiler.printers.calls import keywords_of
 from flowc.compiler.printers.picture import Caption, Look
 
 _LONGEST_LINE = 44
+_A_MEMBERS_TASK = Apply(function="field", arguments=(Var(name="arguments"), Const(value="task")))
+_WAITS = {"timer": "sleep", "condition": "until"}
 _UNITS = {"d": 86400, "h": 3600, "m": 60}
 _MOST_ASSIGNMENTS = 4
 _DEEPEST_SUBSTITUTION = 3
@@ -171,7 +173,7 @@ class Captioner:
             case Effect():
                 return state.function.removeprefix("flowc.")
             case Wait():
-                return state.question or ("sleep" if state.until == "timer" else "wait")
+                return state.question or _WAITS.get(state.until, "wait")
             case macros.Ask():
                 return state.agent
             case Call():
@@ -189,7 +191,14 @@ class Captioner:
         given = self._keywords(arguments) or {}
         prompt = (self._keywords(given.get("task")) or given).get("prompt")
         tools = ", ".join(tool.name for ask in asks for tool in ask.tools)
-        return [self.phrase(prompt) if prompt else "", f"tools: {tools}" if tools else ""]
+        styles = [
+            f"{name}: {setting.value}"
+            for ask in asks
+            for name in ("team", "strategy")
+            if isinstance(setting := ask.settings.get(name), Const)
+        ]
+        said = "" if prompt is None or prompt == _A_MEMBERS_TASK else self.phrase(prompt)
+        return [said, *styles, f"tools: {tools}" if tools else ""]
 
     def _each(self, each: Each) -> str:
         return f"{spell_target(each.target)} in {self.phrase(each.items)}"

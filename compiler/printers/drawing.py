@@ -1,7 +1,7 @@
 """Draws the IR as a picture.
 
 A construct is a cluster that holds its own box and, wired to that, its bodies. An agent or another
-flow is one box where it is called; a flow is then drawn once, on its own.
+flow is one box where it is called; a flow is then drawn once, on its own. A team shows its members.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from flowc.compiler.ir import macros
-from flowc.compiler.ir.expressions import Var
+from flowc.compiler.ir.expressions import Const, Var
 from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.ir.references import reachable
 from flowc.compiler.ir.states import (
@@ -35,6 +35,8 @@ Exits: TypeAlias = Callable[[str], str | None]
 """Where each outcome leads, if anywhere."""
 
 _MISHAPS = (ERROR, TIMEOUT, INTERRUPTED, UNWIND)
+_ONE_PASS_TEAMS = ("parallel", "router", "triage")
+"""In the others, but for `sequential`, control comes back to the team after each member."""
 
 
 def draw(module: Module, flow: str | None = None) -> Picture:
@@ -142,11 +144,27 @@ class _Artist:
                 self._branches(state.branches, head, cluster, onward(OK), verb=None)
             case macros.Race():
                 self._branches(state.entrants, head, cluster, onward(OK), verb="yield")
+            case macros.Ask() if state.members:
+                self._team(state, head, cluster, onward(OK))
             case macros.Undo():
                 wire(head, onward(OK))
                 wire(head, self.graph(state.body, cluster, _nowhere), "if the flow fails", True)
             case _:
                 wire(head, onward(OK))
+
+    def _team(self, team: macros.Ask, head: str, cluster: Cluster, done: str | None) -> None:
+        wire, kind = self.sketch.wire, team.settings.get("team")
+        kind_name = kind.value if isinstance(kind, Const) else None
+        last = head
+        for member in team.members:
+            finished = self.sketch.junction()
+            wire(last, self.graph(member.body, cluster, _redirect(_nowhere, {OK: finished})))
+            if kind_name == "sequential":
+                last = finished
+            else:
+                wire(finished, done if kind_name in _ONE_PASS_TEAMS else head)
+        if kind_name not in _ONE_PASS_TEAMS:
+            wire(last, done)
 
     def _loop(self, loop: macros.Loop, head: str, cluster: Cluster, onward: Exits) -> None:
         wire, passed = self.sketch.wire, self.sketch.junction()
