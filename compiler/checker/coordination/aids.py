@@ -4,9 +4,58 @@ from collections.abc import Callable, Mapping
 
 from flowc.compiler.checker import expressions, tree, wrappers
 from flowc.compiler.checker.context import Context, unique
+from flowc.compiler.checker.symbols import Agent, Callee
 from flowc.compiler.checker.variables import Binding
-from flowc.compiler.ir.types import Type
+from flowc.compiler.ir.types import STR, Type
 from flowc.dsl import syntax
+
+
+def name_or_expression(
+    cx: Context,
+    key: str,
+    node: syntax.Expr,
+    knows: Mapping[str, Type],
+    gives: Type | None,
+    brief: str | None = None,
+) -> Callable[[Type], str]:
+    """Like `expression`, but a bare name stands for a call of that agent, flow or function.
+
+    A flow or a function takes what is known by name, or else in order. An agent's prompt is the
+    first thing known, with the rest as its context; or else the further variable named by `brief`.
+    """
+    if not isinstance(node, syntax.Name) or node.text in knows:
+        return expression(cx, key, node, knows, gives)
+    at, callee = node.span, cx.symbols.get(node.text)
+    keywords: dict[str, syntax.Expr] = {}
+    if is_agent(cx, node):
+        knows = {brief: STR} if brief else knows
+        first, *rest = (syntax.Name(name, span=at) for name in knows)
+        keywords = {"prompt": first}
+        if rest:
+            keywords["context"] = syntax.ListDisplay(tuple(rest), span=at)
+    elif isinstance(callee, Callee):
+        keywords = {name: syntax.Name(it, span=at) for name, it in _passed(callee, knows).items()}
+    else:
+        return expression(cx, key, node, knows, gives)
+    settings = (syntax.Setting(syntax.Name(k, span=at), v, span=at) for k, v in keywords.items())
+    return expression(cx, key, syntax.Call(node, (), tuple(settings), span=at), knows, gives)
+
+
+def is_agent(cx: Context, node: syntax.Expr) -> bool:
+    """Whether it is the bare name of one."""
+    if not isinstance(node, syntax.Name):
+        return False
+    symbol = cx.symbols.get(node.text)
+    return isinstance(symbol, Agent) if symbol else node.text == "ask"
+
+
+def _passed(callee: Callee, knows: Mapping[str, Type]) -> dict[str, str]:
+    """The variable for each parameter. One with a default gets only a variable of its own name."""
+    fields = callee.signature.get().parameters.fields
+    needed = [name for name, it in fields.items() if it.required and not it.default]
+    spare = [name for name in knows if name not in fields]
+    in_order = zip((name for name in needed if name not in knows), spare, strict=False)
+    return {name: name for name in fields if name in knows} | dict(in_order)
 
 
 def expression(
@@ -24,6 +73,8 @@ def expression(
         def value(inner: Context) -> tree.Term:
             for name, type_ in knows.items():
                 inner.variables.set(name, Binding(type_))
+            if gives is None and output == STR:  # Any value can be given as text.
+                return expressions.infer(inner, node).term
             return expressions.expect(inner, node, expected, f"`{key}`")
 
         if repr(expected) not in routines:
