@@ -14,6 +14,7 @@ from flowc.stdlib.tools.failures import storable
 from flowc.stdlib.tools.transience import (
     is_transient_status,
     requested_pause,
+    status_of,
     tells_of_exhausted_quota,
 )
 
@@ -89,11 +90,8 @@ def reported_failure(
 def raised_failure(endpoint: Endpoint, fault: Fault, words: str) -> Fault:
     """What a model in this process raised, in these words."""
     what = "failed" if fault.kind == "Model" else f"raised {fault.kind}"
-    error = fault.__cause__
-    statuses = (
-        getattr(it, "status_code", None) for it in (error, getattr(error, "response", None))
-    )
-    return _judged(endpoint, what, words, fault, is_busy=_TOO_MANY_REQUESTS in statuses)
+    is_busy = fault.__cause__ is not None and status_of(fault.__cause__) == _TOO_MANY_REQUESTS
+    return _judged(endpoint, what, words, fault, is_busy=is_busy)
 
 
 def misfire_in(body: Json) -> str | None:

@@ -54,7 +54,7 @@ def is_transient(error: BaseException) -> bool:
         return True
     if isinstance(error, BaseExceptionGroup):
         return all(map(is_transient, error.exceptions))
-    if (status := _status_of(error)) is not None:
+    if (status := status_of(error)) is not None:
         said = f"{error} {_peek(error, 'body')} {_peek(error, 'response', 'text')}"
         return is_transient_status(status) and not tells_of_exhausted_quota(said)
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
@@ -76,7 +76,7 @@ def pause_after(error: BaseException) -> float:
     return _seconds(_peek(error, "retry_after")) or requested_pause(headers)
 
 
-def _status_of(error: BaseException) -> int | None:
+def status_of(error: BaseException) -> int | None:
     for path in (("response", "status_code"), ("status_code",), ("status",)):
         status = _peek(error, *path)
         if isinstance(status, int) and 400 <= status <= 599:

@@ -4,17 +4,7 @@ import json
 import pytest
 
 import flowc
-from tests.support.chat_server import ChatServer, Reply, error
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with ChatServer() as server:
-        for name, value in server.environ.items():
-            monkeypatch.setenv(name, value)
-        yield server
-    assert not server.problems
-    assert not server.replies
+from tests.support.chat_server import Reply, error
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from flowc.models import Call, Model
 from flowc.models import Reply as Said
 from flowc.testing.branches import Coverage
 from flowc.testing.suites import Suite
-from tests.support.chat_server import ChatServer, Reply, error
+from tests.support.chat_server import Reply, error
 from tests.support.soak import examples
 from tests.support.world import World
 
@@ -214,16 +214,6 @@ def test_an_agent_with_nothing_to_drop_has_no_states_for_it():
     assert (
         "condense" not in flowc.loads('flow main() { ask("Go") }').stage("core").model_dump_json()
     )
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with ChatServer() as server:
-        for name, value in server.environ.items():
-            monkeypatch.setenv(name, value)
-        yield server
-    assert not server.problems
-    assert not server.replies
 
 
 @pytest.fixture
