@@ -23,11 +23,12 @@ from typing import (
 )
 
 from flowc.building.declarable import Declarable, current_assembly, name_for
-from flowc.building.tools import Tool, name_of_callee
+from flowc.building.properties import written
+from flowc.building.tools import Tool
 from flowc.dsl import syntax as s
 from flowc.dsl.python.options import Duration, StepOptions
 from flowc.dsl.python.places import caller
-from flowc.dsl.python.steps import is_function, record
+from flowc.dsl.python.steps import record
 from flowc.dsl.python.tracing import active, current
 from flowc.dsl.python.values import is_symbolic, lift, setting
 from flowc.flows import Flow
@@ -165,8 +166,14 @@ class Agent(Declarable, Generic[T]):
         fixed = {key: value for key, value in self._properties.items() if not is_symbolic(value)}
         options = {key: fixed.pop(key) for key in StepOptions.__annotations__ if key in fixed}
         with assembly.declaring(self._at):
-            properties = _settings(fixed) + assembly.declared_options(options, self._at)
+            properties = written(fixed) + assembly.declared_options(options, self._at)
         return s.Entity(s.Name("agent", span=self._at), name, properties, span=self._at)
+
+    def _offered(self) -> Declarable:
+        if any(map(is_symbolic, self._properties.values())):
+            message = f"`{self._wanted}` works for another agent, so its properties must be fixed"
+            raise current().refuse(message, "offer a flow that calls it, and `bind` the values")
+        return self._flow if self._instructor else self
 
     def _name(self) -> str:
         return current_assembly().name_of(self)
@@ -177,7 +184,7 @@ class Agent(Declarable, Generic[T]):
         at, name = current().here(), self._name()
         # A declaration cannot read a flow's variables, so such properties go with each call.
         varying = {key: value for key, value in self._properties.items() if is_symbolic(value)}
-        given = _settings(varying | keywords)
+        given = written(varying | keywords)
         texts = self._properties | keywords
         _refuse_unfilled(*arguments, *(texts.get(key) for key in _TEXTS))
         if self._instructor and "instructions" not in keywords:
@@ -235,37 +242,3 @@ def _refuse_unfilled(*texts: object) -> None:
                 f"nothing fills in `{{{name}}}` in this agent's text",
                 "write an f-string inside a flow, or `f.str(text)` if the braces are meant",
             )
-
-
-def _settings(given: Mapping[str, Any]) -> s.Options:
-    assembly, at = current_assembly(), current().here()
-
-    def expression(key: str, value: Any) -> s.Expr:
-        if key == "output":
-            return assembly.annotation(value, at)
-        if key == "tools" and is_function(value):
-            raise current().refuse("`tools` takes a list", "write `tools=[function]`")
-        if key == "model" and not (isinstance(value, str | Mapping) or is_symbolic(value)):
-            help = (
-                'name your own as "python/module:Name", or give the object to the engine: '
-                "`flowc.Engine(model=...)`"
-            )
-            raise current().refuse("`model` takes a name, or a dict of settings", help)
-        if key in ("tools", "memory", "knowledge") and isinstance(value, list | tuple):
-            names = (name_of_callee(assembly, _as_tool(each)) for each in value)
-            return s.ListDisplay(tuple(s.Name(name, span=at) for name in names), span=at)
-        if key == "model" and isinstance(value, Mapping):
-            is_fixed = not any(map(is_symbolic, value.values()))
-            return assembly.model(value, at) if is_fixed else lift(value)
-        return lift(value)
-
-    return tuple(setting(key, expression(key, value)) for key, value in given.items())
-
-
-def _as_tool(offered: object) -> object:
-    if not isinstance(offered, Agent):
-        return offered
-    if any(map(is_symbolic, offered._properties.values())):
-        message = f"`{offered._wanted}` is another agent's tool, so its properties must be fixed"
-        raise current().refuse(message, "offer a flow that calls it, and `bind` the values")
-    return offered._flow if offered._instructor else offered

@@ -31,6 +31,10 @@ class Declarable(ABC):
     def _bound_to(self, instance: object) -> Self:
         """The same, with its function made a method of the instance."""
 
+    def _offered(self) -> Declarable:
+        """What stands for it among an agent's tools or members."""
+        return self
+
     def _step(
         self, arguments: tuple[object, ...], keywords: dict[str, Any], options: Mapping[str, object]
     ) -> Any:

@@ -7,6 +7,7 @@ variable as a further parameter; one that a run or a model can start fills it fo
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from flowc.compiler.checker.coordination import styles
 from flowc.dsl import syntax as s
 from flowc.dsl.python.trees import names_in, rewritten, walk
 
@@ -59,11 +60,12 @@ def _mentions(tree: object) -> set[str]:
 
 
 def _called_from_outside(declarations: Sequence[s.Declaration]) -> set[str]:
-    """The names in agents' lists of tools and in declared options, where no variable reaches."""
+    """The names in tools, teams and declared options, where no variable reaches."""
+    elsewhere = {"tools", *styles.properties()}
     parts: list[object] = [
         node.value
         for node in walk(declarations)
-        if isinstance(node, s.Setting) and node.name.text == "tools"
+        if isinstance(node, s.Setting) and node.name.text in elsewhere
     ]
     for each in declarations:
         parts.append(each.options if isinstance(each, s.Flow) else getattr(each, "properties", ()))
