@@ -10,6 +10,7 @@ from flowc.compiler.ir.states import ERROR, OK, UNWIND, Call, Fork
 from flowc.engine import events
 from flowc.engine.builtins import EMIT, WARN
 from flowc.engine.decisions import DECIDE, decision_of
+from flowc.engine.delegations import delegation_of
 from flowc.engine.events import Event, Listener, StepKind
 from flowc.engine.interpreter.core import Interpreter
 from flowc.engine.interpreter.frames import Frame, Operation
@@ -32,6 +33,7 @@ _LEVELS: dict[type[Event], int] = {
     events.StepCancelled: logging.DEBUG,
 }
 """These are logged by name and place alone: values may be private, and are in the journal."""
+_OF_DELEGATIONS = {"running": events.DelegationStarted, "completed": events.DelegationCompleted}
 
 Place = tuple[str, str | None, str | None]
 """A path, a step and an agent."""
@@ -99,7 +101,10 @@ class Announcer:
         if known := self._under_way.pop(entry.subject, None):
             place, kind = known
             self._finished(place, entry.label, kind, entry.outcome, entry.value, entry)
-        if entry.outcome == OK and entry.label == EMIT:
+        if delegation := delegation_of(entry):
+            news = _OF_DELEGATIONS.get(delegation.status, events.DelegationFailed)
+            self._tell(news, place, delegation)
+        elif entry.outcome == OK and entry.label == EMIT:
             self._tell(events.Emitted, place, **copy_of(entry.value))
         elif entry.outcome == OK and entry.label == DECIDE:
             decision = decision_of(entry)

@@ -10,6 +10,7 @@ from flowc.compiler.ir.node import Json, frozen
 
 if TYPE_CHECKING:
     from flowc.engine.decisions import Decision
+    from flowc.engine.delegations import Delegation
     from flowc.engine.views import Question, Run
 
 StepKind: TypeAlias = Literal[
@@ -132,6 +133,25 @@ class Decided(Event):
     """A governor or a hook has had its say about a call."""
 
     decision: Decision
+
+
+@frozen
+class DelegationStarted(Event):
+    """An agent is trying to set a member or a peer a task. One of the next two follows."""
+
+    delegation: Delegation
+
+
+@frozen
+class DelegationCompleted(Event):
+    delegation: Delegation
+
+
+@frozen
+class DelegationFailed(Event):
+    """Its `status` says whether it failed, was refused or was cancelled."""
+
+    delegation: Delegation
 
 
 @frozen

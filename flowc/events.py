@@ -1,7 +1,11 @@
 """What listeners and `Engine.stream` are given."""
 
+from flowc.engine.delegations import Delegation
 from flowc.engine.events import (
     Decided,
+    DelegationCompleted,
+    DelegationFailed,
+    DelegationStarted,
     EdgeTaken,
     Emitted,
     Event,
@@ -24,6 +28,10 @@ from flowc.engine.events import (
 
 __all__ = [
     "Decided",
+    "Delegation",
+    "DelegationCompleted",
+    "DelegationFailed",
+    "DelegationStarted",
     "EdgeTaken",
     "Emitted",
     "Event",

@@ -32,6 +32,8 @@ class Conversation(Sketch):
         """Where a turn's tool calls may go if they end other than `ok`."""
         self.cells: dict[str, Expr] = {}
         """Those that it declares, for its tools and members to share."""
+        self.beside: str | None = None
+        """A graph that runs alongside it, and is cancelled when it ends."""
         self.let(**settings)
 
 

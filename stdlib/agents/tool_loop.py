@@ -9,13 +9,13 @@ Each request and each tool call is a state of its own, so each is journaled, and
 
 from typing import Final
 
-from flowc.compiler.ir.expressions import Const, DictOf, Expr, Var, dict_of
+from flowc.compiler.ir.expressions import Check, Const, DictOf, Expr, Var, dict_of
 from flowc.compiler.ir.macros import AgentTool, Answer, Ask
-from flowc.compiler.ir.module import Graph, Module
+from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.options import Retry, StepOptions
 from flowc.compiler.ir.semantics.json_schema import json_schema
-from flowc.compiler.ir.states import Blocking, Call, Each, Edge, Effect, Fork
+from flowc.compiler.ir.states import Blocking, Branch, Call, Each, Edge, Effect, Fork
 from flowc.compiler.ir.types import STR, Named, Types
 from flowc.compiler.rewrites.map_items import DEFAULT_LIMIT
 from flowc.compiler.rewrites.sites import Site, expand, without
@@ -177,7 +177,17 @@ def _add_closing(agent: Conversation) -> None:
 def _graph_of(agent: Conversation) -> Graph:
     lent = {MODEL_CELL: agent.settings["model"]} if "model" in agent.settings else {}
     cells = lent | agent.cells
-    return Graph(role="agent", title=agent.ask.agent, cells=cells, states=agent.states)
+    states = _alongside(agent, agent.beside) if agent.beside else agent.states
+    return Graph(role="agent", title=agent.ask.agent, cells=cells, states=states)
+
+
+def _alongside(agent: Conversation, work: str) -> dict[str, State]:
+    talk = agent.site.define(f"agent:{agent.ask.agent}/talk", Graph(states=agent.states))
+    branches = Branch(name="talk", graph=talk), Branch(name="work", graph=work)
+    outer = Sketch()
+    outer.add("both", Fork(branches=branches, first=Const(value=1), into="answers"), "return")
+    outer.end("return", "answers[0]")
+    return outer.states
 
 
 def _add_conducting(agent: Conversation, conductor: str, then: str) -> None:
@@ -188,7 +198,9 @@ def _add_conducting(agent: Conversation, conductor: str, then: str) -> None:
     call = Call(graph=conductor, scope="nested", arguments=arguments, into="conducted")
     agent.add("conduct", call, "conduct.done")
     reply = "{'role': 'assistant', 'text': str(answer), 'calls': [], 'finish': 'stop'}"
-    answer = "str(conducted.answer)" if agent.ask.output == STR else "conducted.answer"
+    given = agent.expr("conducted.answer")
+    agent.let(checked=Check(value=given, type=agent.ask.output, subject="the answer"))
+    answer = "str(conducted.answer)" if agent.ask.output == STR else "checked"
     kept = "; session_turn += conducted.said" if is_kept(agent) else ""
     agent.set("conduct.done", f"answer = {answer}; reply = {reply}{kept}", then)
 

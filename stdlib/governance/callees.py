@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Final, NamedTuple, TypeAlias
 
-from flowc.compiler.ir.expressions import Const, DictOf, Extract
+from flowc.compiler.ir.expressions import Check, Const, DictOf, Extract
 from flowc.compiler.ir.module import Module, Tool
-from flowc.compiler.ir.states import BaseState, Call, Effect
+from flowc.compiler.ir.states import BaseState, Call, Effect, Fork
 from flowc.compiler.ir.types import FLOAT, INT, NONE, STR, Bounded, ListType, Type, record
 from flowc.compiler.ir.walk import nodes
 from flowc.engine.decisions import Kind
@@ -58,7 +58,10 @@ def parts_shown(callee: Callee) -> list[str] | None:
 
 
 def answer_type(module: Module, agent: str) -> Type:
-    """An agent's graph holds its type only where it reads the model's reply."""
-    reading = (state for state in module.graphs[agent].states.values() if state.origin == "repair")
-    found = (node for state in reading for node in nodes(state) if isinstance(node, Extract))
-    return next((node.type for node in found), STR)
+    """An agent's graph holds its type only where it reads its model's reply, or its conductor's."""
+    states = module.graphs[agent].states
+    if isinstance(both := states.get("both"), Fork):  # The conversation, and work beside it.
+        states = module.graphs[both.branches[0].graph].states
+    reading = (it for id, it in states.items() if it.origin == "repair" or id == "conduct.done")
+    found = (node for state in reading for node in nodes(state))
+    return next((node.type for node in found if isinstance(node, Extract | Check)), STR)

@@ -39,7 +39,7 @@ def entrance(
         "start", "arguments = given; ready = {}; reasons = []; left = hooks + governors", "next"
     )
     _add_round(gate, callee, "", then="settle")
-    _refuse(gate, "blocked", "Blocked", _BLOCK)
+    _refuse(gate, "blocked", "Blocked", _BLOCK, " | {'stopped_at_gate': decision.callee}")
     gate.set(
         "apply",
         "left = governors if decision.verdict == 'replace' else left[1:];"

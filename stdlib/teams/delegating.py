@@ -2,8 +2,102 @@
 
 from typing import Final
 
-from flowc.stdlib.agents.stages import Stage
+from flowc.compiler.ir.expressions import Const, Var
+from flowc.compiler.ir.states import Wait
+from flowc.stdlib.agents.stages import Conversation, Stage
+from flowc.stdlib.sessions.stages import is_kept
+from flowc.stdlib.teams.constraints import ANSWERED, cells_of
 
-OPENING: Final[tuple[Stage, ...]] = ()
-BEFORE_EACH_REQUEST: Final[tuple[Stage, ...]] = ()
-BEFORE_ANSWERING: Final[tuple[Stage, ...]] = ()
+SETTINGS: Final = (
+    *("required", "stages", "max_calls", "max_delegations"),
+    *("briefs", "background_tasks"),
+)
+"""Those that go wherever a manager's members go."""
+IS_MANAGER: Final = "delegates"
+"""The setting of a call whose members have become its tools."""
+BACKGROUND_CELLS: Final = {
+    "jobs": Var(name="@delegation.jobs"),
+    "reports": Var(name="@delegation.reports"),
+}
+"""Both only grow: the tasks that were not waited for, and what to tell of each that has ended."""
+
+_SETTING_ASIDE: Final = "messages += [reply | {'calls': []}]"
+_REMINDER: Final = "Before you finish, you must have an answer from: {delegation_missing}."
+_BREACH: Final = "{delegation_manager} finished without an answer from {delegation_missing}"
+
+
+def _is_required(agent: Conversation) -> bool:
+    return IS_MANAGER in agent.settings and "required" in agent.settings
+
+
+def _has_background(agent: Conversation) -> bool:
+    return IS_MANAGER in agent.settings and "beside" in agent.ask.aids
+
+
+def _keeps_count(agent: Conversation) -> bool:
+    return IS_MANAGER in agent.settings and bool(cells_of(agent.settings) or _has_background(agent))
+
+
+def _open(agent: Conversation, then: str) -> None:
+    agent.cells |= cells_of(agent.settings)
+    first = ["delegation_reminded = False"] if _is_required(agent) else []
+    if _has_background(agent):
+        agent.beside = agent.ask.aids["beside"]
+        agent.cells |= {cell.name: Const(value=[]) for cell in BACKGROUND_CELLS.values()}
+        agent.let(**{f"delegation_{name}": cell for name, cell in BACKGROUND_CELLS.items()})
+        first.append("delegation_read = 0")
+    agent.set("delegation", "; ".join(first), then)
+
+
+def _add_wait_for_work(agent: Conversation, id: str, then: str) -> None:
+    is_done = agent.expr("len(delegation_reports) == len(delegation_jobs)")
+    agent.add(id, Wait(until="condition", subject=is_done), then)
+
+
+def _report(agent: Conversation, then: str) -> None:
+    """The last turn must give the answer, so it is put off until it can see all the work."""
+    agent.set("reports", "", agent.edge("reports.all", "turn >= max_turns"), "reports.read")
+    _add_wait_for_work(agent, "reports.all", "reports.read")
+    kept = "; session_turn += delegation_news" if is_kept(agent) else ""
+    agent.set(
+        "reports.read",
+        "delegation_news ="
+        " [{'role': 'user', 'text': it} for it in delegation_reports[delegation_read:]];"
+        f"delegation_read = len(delegation_reports); messages += delegation_news{kept}",
+        then,
+    )
+
+
+def _await_work(agent: Conversation, then: str) -> None:
+    is_early = "delegation_read < len(delegation_jobs)"
+    agent.set("unread", "", agent.edge("unread.aside", is_early), then)
+    agent.set("unread.aside", _SETTING_ASIDE, "unread.wait")
+    _add_wait_for_work(agent, "unread.wait", agent.ask_again)
+
+
+def _require(agent: Conversation, then: str) -> None:
+    agent.let(delegation_answered=Var(name=ANSWERED), delegation_manager=agent.ask.agent)
+    is_no_answer = "reply.finish == 'length' and on_cut_off != 'keep'"
+    agent.set(
+        "required",
+        "delegation_missing = ', '.join([it for it in required if it not in delegation_answered])",
+        agent.edge(then, f"not delegation_missing or {is_no_answer}"),
+        agent.edge("required.breach", "delegation_reminded or turn >= max_turns"),
+        "required.remind",
+    )
+    reminder = f"messages += [{{'role': 'user', 'text': f{_REMINDER!r}}}]"
+    agent.set(
+        "required.remind",
+        f"{_SETTING_ASIDE}; {reminder}; delegation_reminded = True",
+        agent.ask_again,
+    )
+    breach = f"{{'kind': 'Constraint', 'message': f{_BREACH!r}}}"
+    agent.fail("required.breach", breach, blames_last=True)
+
+
+OPENING: Final = (Stage("delegation", _keeps_count, _open),)
+BEFORE_EACH_REQUEST: Final = (Stage("reports", _has_background, _report),)
+BEFORE_ANSWERING: Final = (
+    Stage("unread", _has_background, _await_work),
+    Stage("required", _is_required, _require),
+)

@@ -157,7 +157,7 @@ DECLARATIONS = {
         'flow f() { a("x") }  #! E0203 long_term'
     ),
     "schedule": "schedule s { }  #! E0111",
-    "team": "agent a { agents = [a] }  #! E0111",
+    "team": "agent a { agents = [a] }  #! E0109",
     "wrong default": 'flow f(a: int = "one") { }  #! E0200',
     "default out of bounds": "type T { a: int = 0 with min=1 }  #! E0200",
     "bad pattern": 'type T { a: str with pattern="(" }  #! E0200',

@@ -1,0 +1,89 @@
+"""A manager's constraints: the cells that keep count, and the states that consult them.
+
+A delegation claims its place under the caps before it starts, and gives it back if it is refused.
+One that finds the last place claimed waits to see which way that goes.
+"""
+
+from collections.abc import Mapping
+from typing import Final
+
+from flowc.compiler.ir.expressions import Const, Expr, Var
+from flowc.compiler.ir.macros import Ask
+from flowc.compiler.ir.states import Wait
+from flowc.compiler.rewrites.sketch import Sketch
+from flowc.stdlib.agents.conducting import setting_of
+
+ANSWERED: Final = "@delegation.answered"
+_CLAIMED: Final = "@delegation.claimed"
+_SPENT: Final = "@delegation.spent"
+"""The claims that nobody waits on. Each of the three cells is a list of members' names."""
+
+_CAPS: Final = {
+    "max_calls": (
+        "member in max_calls and {0}.count(member) >= max_calls[member]",
+        "{member} has been set all the tasks that it may be (max_calls: {max_calls[member]})",
+    ),
+    "max_delegations": (
+        "len({0}) >= max_delegations",
+        "you have delegated all the tasks that you may (max_delegations: {max_delegations})",
+    ),
+}
+"""When each is reached, by a list of claims, and what the manager is then told."""
+
+
+def cells_of(settings: Mapping[str, Expr]) -> dict[str, Expr]:
+    names = [ANSWERED] if settings.keys() & {"required", "stages"} else []
+    names += [_CLAIMED, _SPENT] if settings.keys() & _CAPS.keys() else []
+    return dict.fromkeys(names, Const(value=[]))
+
+
+class Constraints:
+    """As they bear on one member. They write into a graph that has the variable `refusal`."""
+
+    def __init__(self, graph: Sketch, ask: Ask, member: str) -> None:
+        self._graph, self._notes_answers = graph, ANSWERED in cells_of(ask.settings)
+        self._caps = [cap for name, cap in _CAPS.items() if name in ask.settings]
+        stages = setting_of(ask, "stages") or []
+        place = next((index for index, stage in enumerate(stages) if member in stage), 0)
+        self._earlier = [name for stage in stages[:place] for name in stage]
+        fixed = {name: it for name in _CAPS if isinstance(it := ask.settings.get(name), Const)}
+        cells = {"answered": ANSWERED, "claimed": _CLAIMED, "spent": _SPENT}
+        graph.let(member=member, earlier=self._earlier, **fixed)
+        graph.let(**{name: Var(name=cell) for name, cell in cells.items()})
+
+    def add_admission(self, admitted: str, refused: str) -> None:
+        """Its first state is `admit`."""
+        graph = self._graph
+        onward = "cap" if self._caps else admitted
+        if self._earlier:
+            graph.set(
+                "admit",
+                "awaited = ', '.join([name for name in earlier if name not in answered]);"
+                "refusal = f'{member} cannot be set a task until these have answered: {awaited}'"
+                " if awaited else None",
+                graph.edge(refused, "refusal"),
+                onward,
+            )
+        else:
+            graph.set("admit", "refusal = None", onward)
+        if not self._caps:
+            return
+        is_decided = graph.expr(f"not ({self._reached('claimed')}) or {self._reached('spent')}")
+        graph.add("cap", Wait(until="condition", subject=is_decided), "cap.check")
+        reasons = "".join(f"f{why!r} if {test.format('spent')} else " for test, why in self._caps)
+        graph.set("cap.check", f"refusal = {reasons}None", graph.edge(refused, "refusal"), "claim")
+        graph.set("claim", "claimed += [member]", admitted)
+
+    def spending(self) -> list[str]:
+        return ["spent += [member]"] if self._caps else []
+
+    def answering(self) -> list[str]:
+        return ["answered += [member]"] if self._notes_answers else []
+
+    def refunding(self, *cells: str) -> list[str]:
+        """Takes one of the member's claims out of each of these cells."""
+        rest = "{0} = {0}[:{0}.index(member)] + {0}[{0}.index(member) + 1:]"
+        return [rest.format(cell) for cell in cells] if self._caps else []
+
+    def _reached(self, claims: str) -> str:
+        return " or ".join(test.format(claims) for test, _ in self._caps)
