@@ -20,7 +20,7 @@ from flowc.compiler.checker import (
 )
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
-from flowc.compiler.checker.coordination import styles
+from flowc.compiler.checker.coordination import members, styles
 from flowc.compiler.checker.fitting import admit, as_text, coerce
 from flowc.compiler.checker.inferred import Shape
 from flowc.compiler.checker.library import ANY_DICT
@@ -68,9 +68,11 @@ def profile(cx: Context, written: Mapping[str, syntax.Expr | None], base: Profil
         merged = replace(merged, tools=tools or (), complete=tools is not None)
     if node := own.get("model"):
         require_provider(cx, settings["model"], node.span)
-    if node := own.get("tool_choice"):
+    errors = len(cx.report.errors)
+    merged = styles.arranged(cx, written, merged)
+    if (node := own.get("tool_choice")) and len(cx.report.errors) == errors:
         _check_tool_choice(cx, settings["tool_choice"], merged, node.span)
-    return styles.arranged(cx, written, merged)
+    return merged
 
 
 def require_provider(cx: Context, model: tree.Term, at: Span) -> None:
@@ -81,7 +83,7 @@ def require_provider(cx: Context, model: tree.Term, at: Span) -> None:
 
 
 def _check_tool_choice(cx: Context, choice: tree.Term, merged: Profile, at: Span) -> None:
-    choices = [*TOOL_CHOICES, *(tool.name for tool in merged.tools)]
+    choices = [*TOOL_CHOICES, *(it.name for it in (*merged.tools, *members.seated(merged)))]
     if isinstance(choice, ir.Const) and choice.value not in choices and merged.complete:
         message = f'`tool_choice` cannot be "{choice.value}"'
         cx.error(Code.WRONG_TYPE, at, message, choose_from(choice.value, choices))
@@ -155,7 +157,7 @@ def _argument(cx: Context, key: str, node: syntax.Expr, merged: Profile) -> tree
 def _binding(cx: Context, value: Typed, merged: Profile, at: Span) -> tree.Term:
     if not admit(cx, value, ANY_DICT, "`bind`", at):
         return REFUSED
-    parameters = [toolsets.parameters_of(tool.callee).fields for tool in merged.tools]
+    parameters = [it.fields for it in members.bindable(merged)]
     literal = value.type.entries if isinstance(value.type, Shape) and merged.complete else {}
     for key, type_ in literal.items():
         wanted = [fields[key].type for fields in parameters if key in fields]
@@ -180,8 +182,8 @@ def bare(
     output = waits.expectation(cx, expected) or waits.expectation(cx, merged.output) or STR
     condensing.require_somewhere_to_offload(cx, merged.settings, at)
     tools = tuple(toolsets.offer(cx, tool) for tool in merged.tools)
-    members = tuple(seat(output) for seat in merged.members)
+    seats = tuple(seat(output) for seat in merged.members)
     aids = {role: aid(output) for role, aid in merged.aids.items()}
     title = agent.name if agent else name
-    action = tree.RunAgent(title, merged.settings, tools, output, members, aids)
+    action = tree.RunAgent(title, merged.settings, tools, output, seats, aids)
     return tree.Step(name, action, given, SIGNATURE.parameters, output, {}, at)

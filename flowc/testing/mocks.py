@@ -91,7 +91,9 @@ class Mocks:
 
     def _answer(self, site: Site, subject: Json) -> dict[str, Json]:
         request = None
-        if site.target.startswith("agent:"):
+        if site.is_team:
+            subject = subject["prompt"]
+        elif site.target.startswith("agent:"):
             request = Request(site.name, subject["messages"], subject)
             subject = request.prompt
         if request is None or request.is_first:
@@ -104,6 +106,8 @@ class Mocks:
             reply = {"value": self._checked(reply["value"], site, mock)}
         if request and "error" not in reply:
             reply = {"value": _as_message(reply, request, site, mock)}
+        if site.is_team and "error" not in reply:
+            reply = {"value": _as_conducted(reply, site, mock)}
         return reply | {"after": mock.after}
 
     def _mock_for(self, site: Site, subject: Json) -> _Mock:
@@ -133,6 +137,13 @@ def _as_message(reply: dict[str, Json], request: Request, site: Site, mock: _Moc
         problem = f"`{request.agent}` has no tool `{missing[0]}` on turn {request.turn}"
         raise Mistake(f"{problem}; it has {', '.join(request.tools) or 'none'}", mock.position)
     return assistant_message(request, calls=calls)
+
+
+def _as_conducted(reply: dict[str, Json], site: Site, mock: _Mock) -> Json:
+    if "value" not in reply:
+        advice = "mock its answer, or else its members"
+        raise Mistake(f"the team `{site.name}` calls no tools\n{advice}", mock.position)
+    return {"answer": reply["value"], "said": []}
 
 
 def _described(site: Site, subject: Json) -> str:

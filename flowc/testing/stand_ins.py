@@ -10,7 +10,7 @@ from typing import Final
 
 from flowc.compiler.checker.mocks import CALLS, MOCK
 from flowc.compiler.checker.tree import Test
-from flowc.compiler.ir.expressions import Const, DictOf, Expr, Extract, Var, dict_of
+from flowc.compiler.ir.expressions import Check, Const, DictOf, Expr, Extract, Var, dict_of
 from flowc.compiler.ir.module import Graph, Module, State, Tool
 from flowc.compiler.ir.references import graphs_of
 from flowc.compiler.ir.states import (
@@ -30,7 +30,9 @@ from flowc.compiler.ir.types import ANY, STR, Field, Record, Type
 from flowc.compiler.ir.walk import nodes
 from flowc.compiler.rewrites.sites import pruned
 from flowc.compiler.rewrites.sketch import Sketch
+from flowc.stdlib.agents.conducting import CONDUCTED
 from flowc.stdlib.agents.needs import MODEL_EFFECT, SUMMARY_REQUEST
+from flowc.stdlib.teams.wiring import is_team_conductor
 
 REPLY: Final = "flowc.reply"
 """Gives `{after, value}` or `{after, error}`, or else None to end the test."""
@@ -58,21 +60,25 @@ class Site:
     """As the test would write it."""
     type: Type
     position: Position | None
+    is_team: bool = False
+    """It stands for all that a team does, and not for one request to a model."""
 
 
 def with_stand_ins(module: Module, test: Test) -> tuple[Module, list[Site]]:
     """People, models and tools with no function are always replaced; the rest, if mocked."""
     sites: list[Site] = []
+    teams = {it.title for it in module.graphs.values() if any(map(_conducts, it.states.values()))}
 
     def replaced(id: str, state: State, graph: str) -> State:
         if id == SUMMARY_REQUEST and isinstance(state, Effect) and state.into:
             summary = Assignment(target=state.into, value=Const(value=_SUMMARY))
             return Set(assignments=(summary,), edges=state.edges)
-        if not (found := _need_of(state, module.graphs[graph], module, test.mocked)):
+        if not (found := _need_of(state, module.graphs[graph], module, test.mocked, teams)):
             return state
         target, type_, subject = found
         name = test.names.get(target, target.partition(":")[2])
-        sites.append(Site(target, name, type_, state.position or _only_call_of(graph, module)))
+        position = state.position or _only_call_of(graph, module)
+        sites.append(Site(target, name, type_, position, _conducts(state)))
         kept = {name: getattr(state, name) for name in Blocking.model_fields}
         arguments = dict_of(site=Const(value=len(sites) - 1), subject=subject)
         return Call(graph=_GRAPH, scope="nested", arguments=arguments, **kept)
@@ -130,7 +136,7 @@ def _message_of_assertion(state: State) -> Expr | None:
 
 
 def _need_of(
-    state: State, graph: Graph, module: Module, mocked: Collection[str]
+    state: State, graph: Graph, module: Module, mocked: Collection[str], teams: Collection[object]
 ) -> tuple[str, Type, Expr] | None:
     """The target that would answer for a state, the type of the answer, and what is asked."""
     match state:
@@ -138,13 +144,34 @@ def _need_of(
             return _ASKED_BY.get(question, str(question)), state.type, state.subject
         case Effect(function=function) if function == MODEL_EFFECT:
             output = next((node.type for node in nodes(graph) if isinstance(node, Extract)), STR)
-            return f"agent:{graph.title}", output, state.arguments
+            # A mock of a team is its answer, so what it asks of its own model is left to `ask`.
+            return (
+                f"agent:{'ask' if graph.title in teams else graph.title}",
+                output,
+                state.arguments,
+            )
+        case Call(graph=conductor) if _conducts(state) and f"agent:{graph.title}" in mocked:
+            output = _output_of(module.graphs[conductor])
+            return f"agent:{graph.title}", output, state.arguments or Const(value={})
         case Effect(function=function) if tool := module.tools.get(function):
             if (target := f"tool:{function}") in mocked or tool.python is None:
                 return target, tool.returns, state.arguments
         case Call(graph=routine) if (target := f"flow:{routine}") in mocked:
             return target, ANY, state.arguments or Const(value={})
     return None
+
+
+def _conducts(state: State) -> bool:
+    return isinstance(state, Call) and state.into == CONDUCTED and is_team_conductor(state.graph)
+
+
+def _output_of(conductor: Graph) -> Type:
+    """A conductor checks its answer, unless that is to be text."""
+    for state in conductor.states.values():
+        match state:
+            case End(value=DictOf(entries=((Const(value="answer"), Check(type=output)), _))):
+                return output
+    return STR
 
 
 def _only_call_of(graph: str, module: Module) -> Position | None:

@@ -8,21 +8,31 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Final
 
-from flowc.compiler.ir.expressions import Const, Expr, Var
+from flowc.compiler.ir.expressions import Check, Const, DictOf, Expr, Var
 from flowc.compiler.ir.macros import AgentTool, Ask
 from flowc.compiler.ir.module import Graph, Module
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.options import StepOptions
 from flowc.compiler.ir.states import Call, Edge
-from flowc.compiler.ir.types import Type
+from flowc.compiler.ir.types import STR, Type
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
+from flowc.stdlib.agents.stages import Conversation
+from flowc.stdlib.sessions.stages import is_kept
 
+CONDUCTED: Final = "conducted"
+"""The variable in which a conversation takes what its conductor gives."""
+BIND_CELL: Final = "@bind"
+"""What a team's call binds. Its members read it, however they are reached."""
 _VOICE: Final = (
     *("role", "goal", "background", "instructions", "max_turns", "repairs", "on_cut_off"),
     *("temperature", "max_tokens", "context_tokens", "condense"),
 )
 """The settings that make a request the agent's own. Its model is lent, through a cell."""
+_REFUSED: Final = (
+    "prompt += '\\n\\n<refused_answer>\\n' + reply.text + '\\n</refused_answer>\\n\\n'"
+    " + messages[-1].text"
+)
 
 
 def wire_conductors(module: Module, setting: str, package: str, homes: Mapping[str, str]) -> Module:
@@ -53,7 +63,8 @@ class Conductor(Sketch):
     def __init__(self, site: Site[Ask]) -> None:
         super().__init__()
         self.site, self.ask = site, site.state
-        self.cells: dict[str, Expr] = {}
+        bound = self.expr("task.get('bind')") if _may_bind(self.ask) else Const(value=None)
+        self.cells: dict[str, Expr] = {BIND_CELL: bound} if self.ask.members else {}
         self.settings: dict[str, Expr] = {
             name: value if isinstance(value, Const) else Var(name=name)
             for name, value in self.ask.settings.items()
@@ -88,7 +99,11 @@ class Conductor(Sketch):
 
     def answer(self, id: str, value: str, said: str = "[]") -> None:
         """`said` is messages for the session to keep between the question and the answer."""
-        self.end(id, f"{{'answer': {value}, 'said': {said}}}")
+        answer, ask = self.expr(value), self.ask
+        if ask.output != STR:
+            answer = Check(value=answer, type=ask.output, subject=f"the answer of `{ask.agent}`")
+        self.let(checked_answer=answer)
+        self.end(id, f"{{'answer': checked_answer, 'said': {said}}}")
 
     def install(self, kind: str) -> None:
         """Leaves the site with an agent that asks this graph."""
@@ -96,6 +111,31 @@ class Conductor(Sketch):
         graph = Graph(cells=self.cells, states=self.states)
         conductor = self.site.define(f"{kind}:{ask.agent}", graph)
         self.site.add(self.site.id, ask.but(conductor=conductor, tools=(), members=(), aids={}))
+
+
+def add_conducting(agent: Conversation, conductor: str, then: str) -> None:
+    """The states of a conversation that ask its conductor. They begin at `conduct`."""
+    agent.let(prompt=Var(name="conducted_prompt"), asked=Var(name="conducted_messages"))
+    agent.set("conduct", "asked = messages; prompt = messages[-1].text", "conduct.call")
+    if "output" in agent.ask.screens:
+        # All is done anew, perhaps by a flow that sees no past, so the prompt must say everything.
+        agent.set("conduct.again", _REFUSED, "conduct.call")
+        agent.ask_again = "conduct.again"
+    arguments = agent.expr(
+        "{'prompt': prompt, 'attach': asked[-1].get('media', []),"
+        " 'past': [it for it in asked[:-1] if it.role != 'system']}"
+    )
+    call = Call(graph=conductor, scope="nested", arguments=arguments, into=CONDUCTED)
+    agent.add("conduct.call", call, "conduct.done")
+    answer = "str(conducted.answer)" if agent.ask.output == STR else "conducted.answer"
+    reply = "{'role': 'assistant', 'text': str(answer), 'calls': [], 'finish': 'stop'}"
+    kept = "; session_turn += conducted.said" if is_kept(agent) else ""
+    agent.set("conduct.done", f"answer = {answer}; reply = {reply}{kept}", then)
+
+
+def _may_bind(ask: Ask) -> bool:
+    given = ask.arguments
+    return not isinstance(given, DictOf) or Const(value="bind") in (k for k, _ in given.entries)
 
 
 def _varies(value: Expr | None) -> bool:

@@ -20,3 +20,7 @@ _HOMES: Final = {
 
 def wire_teams(module: Module) -> Module:
     return wire_conductors(module, "team", __package__, _HOMES)
+
+
+def is_team_conductor(graph: str) -> bool:
+    return graph.partition(":")[0] in _HOMES

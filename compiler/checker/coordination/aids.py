@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 
 from flowc.compiler.checker import expressions, tree, wrappers
 from flowc.compiler.checker.context import Context, unique
-from flowc.compiler.checker.symbols import Agent, Callee
+from flowc.compiler.checker.fitting import coerce
+from flowc.compiler.checker.relations import Fit
+from flowc.compiler.checker.symbols import Agent, Callee, Typed
 from flowc.compiler.checker.variables import Binding
-from flowc.compiler.ir.types import STR, Type
+from flowc.compiler.ir.types import STR, Exactly, Type
 from flowc.dsl import syntax
 
 
@@ -75,7 +77,10 @@ def expression(
                 inner.variables.set(name, Binding(type_))
             if gives is None and output == STR:  # Any value can be given as text.
                 return expressions.infer(inner, node).term
-            return expressions.expect(inner, node, expected, f"`{key}`")
+            found = expressions.infer(inner, node, expected)
+            stray = _stray_choice(inner, found.type, expected) if gives else None
+            found = Typed(found.term, stray or found.type)
+            return coerce(inner, found, expected, f"`{key}`", node.span)
 
         if repr(expected) not in routines:
             wanted = f"{key}:{cx.owner}"
@@ -84,6 +89,11 @@ def expression(
             routines[repr(expected)] = wrappers.request(cx, name, at, value)
         return routines[repr(expected)]
 
-    if gives:
-        routine_for(gives)  # So that it is checked, even if nothing calls the agent.
+    routine_for(gives or STR)  # So that it is checked, even if nothing calls the agent.
     return routine_for
+
+
+def _stray_choice(cx: Context, found: Type, wanted: Type) -> Type | None:
+    """A word that is spelt out and can never fit is a mistake, though the others would do."""
+    words = (it for it in cx.types.forms(found) if isinstance(it, Exactly))
+    return next((it for it in words if cx.types.fit(it, wanted) is Fit.NO), None)

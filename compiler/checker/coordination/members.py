@@ -1,22 +1,26 @@
 """The agents, teams and flows that a team can set a task."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
 from types import MappingProxyType
+from typing import Final
 
 from flowc.compiler.checker import agents, names, steps, toolsets, tree, wrappers
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.fitting import coerce
 from flowc.compiler.checker.relations import Fit
-from flowc.compiler.checker.symbols import Agent, Callee, Offered, Refused
-from flowc.compiler.ir.expressions import Const, ListOf, Var
+from flowc.compiler.checker.symbols import Agent, Callee, Offered, Profile, Refused, Typed
+from flowc.compiler.ir.expressions import Const, DictOf, ListOf, Logic, Var
 from flowc.compiler.ir.macros import AgentTool
 from flowc.compiler.ir.node import Json
-from flowc.compiler.ir.types import STR, Named, Type
+from flowc.compiler.ir.types import ANY, STR, Named, Record, Type
 from flowc.dsl import syntax
+
+_BOUND: Final = Var(name="@bind")
+"""A cell that the team declares, with the `bind` of its call."""
 
 
 def listed(cx: Context, key: str, node: syntax.Expr) -> tuple[Offered, ...] | None:
@@ -53,32 +57,56 @@ def named(cx: Context, node: syntax.Expr) -> Offered | None:
     return None
 
 
+@dataclass(frozen=True)
+class Seat:
+    cx: Context
+    member: Offered
+    asked_for: Callable[[Type], Type | None]
+    """Given the team's output. With `None`, the member keeps its own."""
+    settings: Mapping[str, Json]
+
+    def __call__(self, output: Type) -> AgentTool:
+        callee, wanted = self.member.callee, self.asked_for(output)
+        routine = f"member:{callee.key}{_variant(wanted, self.settings)}"
+        at = syntax.Name(callee.name, span=callee.span)
+        tasked = partial(_tasked, callee, wanted, self.settings)
+        return AgentTool(
+            name=self.member.name,
+            doc=toolsets.doc_of(callee),
+            parameters=toolsets.TASK,
+            body=wrappers.request(self.cx, routine, at, tasked),
+            sequential=callee.sequential.get(),
+        )
+
+
 def seat(
     cx: Context,
     member: Offered,
     *,
     answers: bool = False,
     settings: Mapping[str, Json] = MappingProxyType({}),
-) -> Callable[[Type], AgentTool]:
+) -> Seat:
     """A member that `answers` for the team is asked for the type that the team's caller expects.
 
     `settings` are laid over an agent's own, for a rewrite to find.
     """
-    callee = member.callee
+    return Seat(cx, member, lambda output: output if answers else None, settings)
 
-    def taken(output: Type) -> AgentTool:
-        wanted = output if answers else None
-        routine = f"member:{callee.key}{_variant(wanted, settings)}"
-        at = syntax.Name(callee.name, span=callee.span)
-        return AgentTool(
-            name=member.name,
-            doc=toolsets.doc_of(callee),
-            parameters=toolsets.TASK,
-            body=wrappers.request(cx, routine, at, partial(_tasked, callee, wanted, settings)),
-            sequential=callee.sequential.get(),
-        )
 
-    return taken
+def seated(profile: Profile) -> list[Offered]:
+    return [it.member for it in profile.members if isinstance(it, Seat)]
+
+
+def bindable(profile: Profile, within: frozenset[Callee] = frozenset()) -> list[Record]:
+    """The parameters that a call's `bind` can reach: its tools', and those of its members."""
+    found = [toolsets.parameters_of(tool.callee) for tool in profile.tools]
+    for callee in (member.callee for member in seated(profile)):
+        if not isinstance(callee, Agent):
+            _, *others = callee.signature.get().parameters.fields.items()
+            found.append(Record(fields={key: it for key, it in others if it.default}))
+        elif callee not in within:
+            found += bindable(callee.profile.get(), within | {callee})
+    return found
 
 
 def _variant(wanted: Type | None, settings: Mapping[str, Json]) -> str:
@@ -101,12 +129,20 @@ def _tasked(
         own = callee.profile.get()
         laid_over = {name: Const(value=value) for name, value in settings.items()}
         profile = replace(own, settings={**own.settings, **laid_over, "past": optional("past")})
-        given = tree.dict_term({"prompt": task, "attach": optional("attach")})
+        given = tree.dict_term({"prompt": task, "attach": optional("attach"), "bind": _BOUND})
         step = agents.bare(cx, callee.name, callee, profile, given, wanted, callee.span)
     else:
         fields = callee.signature.get().parameters.fields
-        defaults = {key: Const(value=it.default.value) for key, it in fields.items() if it.default}
-        given = tree.dict_term({**defaults, str(_task_parameter(cx, callee)): task})
+        bound = Logic(operator="or", operands=(_BOUND, DictOf(entries=())))
+        passed = {str(_task_parameter(cx, callee)): task}
+        for key, field in list(fields.items())[1:]:
+            if field.default:
+                value = tree.apply(
+                    ".get", bound, Const(value=key), Const(value=field.default.value)
+                )
+                subject = f"the bound `{key}`"
+                passed[key] = coerce(cx, Typed(value, ANY), field.type, subject, callee.span)
+        given = tree.dict_term(passed)
         step = steps.bare(callee, callee.name, given, callee.span)
     result = steps.with_options(cx, step, {}, callee)
     if wanted is None or wanted == STR:  # Any value can be given as text.

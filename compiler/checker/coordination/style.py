@@ -1,13 +1,19 @@
 """What the checker must know of one kind of team, or of one strategy."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Collection, Mapping
+from typing import Final, NamedTuple, TypeAlias
 
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.rules import Table
 from flowc.compiler.checker.symbols import Offered, Profile
 from flowc.dsl import syntax
 from flowc.dsl.source import Span
+
+VOICE: Final = (
+    *("background", "instructions", "max_turns", "repairs", "on_cut_off", "temperature"),
+    *("max_tokens", "context_tokens", "condense", "retry", "backoff", "retry_on"),
+)
+"""The properties that bear only on requests to an agent's own model."""
 
 
 class Draft(NamedTuple):
@@ -27,3 +33,5 @@ Arrange: TypeAlias = Callable[[Context, Draft], Profile]
 class Style(NamedTuple):
     properties: Table
     arrange: Arrange = lambda _, draft: draft.profile
+    heeds: Callable[[Profile], Collection[str]] = lambda _: VOICE
+    """Which of `VOICE` a team has a use for. The others are refused."""

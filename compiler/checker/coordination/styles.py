@@ -18,7 +18,7 @@ from flowc.compiler.checker.coordination import (
     reflection,
     triage,
 )
-from flowc.compiler.checker.coordination.style import Draft, Style
+from flowc.compiler.checker.coordination.style import VOICE, Draft, Style
 from flowc.compiler.checker.rules import DEFERRED, Rule, one_of
 from flowc.compiler.checker.symbols import Offered, Profile
 from flowc.compiler.ir.expressions import Const
@@ -50,9 +50,15 @@ def properties() -> dict[str, Rule]:
 
 def arranged(cx: Context, written: Mapping[str, syntax.Expr | None], profile: Profile) -> Profile:
     """The profile, with whatever `written` says of its team and its strategy."""
-    given = {name: node for name, node in written.items() if node and name in properties()}
-    if not given:
-        return profile
+    errors = len(cx.report.errors)
+    if given := {name: node for name, node in written.items() if node and name in properties()}:
+        profile = _with_styles(cx, given, profile)
+    if len(cx.report.errors) == errors and profile.complete:
+        _refuse_unheeded(cx, written, profile)
+    return profile
+
+
+def _with_styles(cx: Context, given: Mapping[str, syntax.Expr], profile: Profile) -> Profile:
     errors = len(cx.report.errors)
     profile, listed = _with_choices(cx, given, profile)
     if len(cx.report.errors) > errors or listed is None:
@@ -65,9 +71,10 @@ def arranged(cx: Context, written: Mapping[str, syntax.Expr | None], profile: Pr
         if at := choosing or next(iter(own.values()), None):
             read = options.values(cx, own, style.properties)
             settings = profile.settings | {name: it.value for name, it in read.items()}
-            draft = Draft(own, replace(profile, settings=settings), listed, at.span)
-            profile = style.arrange(cx, draft)
-    for name in left:
+            profile = replace(profile, settings=settings)
+            if listed or chooser != "team":
+                profile = style.arrange(cx, Draft(own, profile, listed, at.span))
+    for name in sorted(left):
         _refuse_stray(cx, name, given[name])
     return profile
 
@@ -86,18 +93,40 @@ def _with_choices(
         seats = tuple(members.seat(cx, member) for member in listed or ())
         if listed == ():
             cx.error(Code.WRONG_TYPE, node.span, "a team needs at least one member")
+        elif listed and _chosen(profile, "team") != _DEFAULTS["team"]:
+            managers.refuse_containing_itself(cx, listed, node.span)
         profile = replace(profile, members=seats)
     else:
         listed = ()
-        teams = _choices()["team"].values()
-        of_teams = {"team", *(name for style in teams for name in style.properties)}
-        others = (*_choices()["strategy"].values(), *_for_any_agent())
-        of_teams -= {name for style in others for name in style.properties}
-        if key := next((name for name in given if name in of_teams), None):
+        if key := next((name for name in given if _needs_members(name, profile)), None):
             help = "list the members beside it: `agents = [first, second]`"
             cx.error(Code.MISSING_ARGUMENT, given[key].span, f"`{key}` needs `agents`", help)
     _require_own_model(cx, given, profile)
     return profile, listed
+
+
+def _needs_members(name: str, profile: Profile) -> bool:
+    """A call may change a team's plain values, such as `limit`. The rest depends on who is in it."""
+    teams = _choices()["team"]
+    if profile.members:
+        rule = teams[_chosen(profile, "team")].properties.get(name)
+        return name == "team" or bool(rule and (rule.deferred or rule.constant))
+    others = (*_choices()["strategy"].values(), *_for_any_agent())
+    if any(name in style.properties for style in others):
+        return False
+    return name == "team" or any(name in style.properties for style in teams.values())
+
+
+def _refuse_unheeded(
+    cx: Context, written: Mapping[str, syntax.Expr | None], profile: Profile
+) -> None:
+    if (team := _chosen(profile, "team")) == _DEFAULTS["team"]:
+        return
+    heeded = _choices()["team"][team].heeds(profile)
+    for name in ("tools", "tool_choice", *VOICE):
+        if (node := written.get(name)) and name not in heeded:
+            message = f'this "{team}" team has no use for `{name}`'
+            cx.error(Code.MISPLACED_OPTION, node.span, message, "give it to a member")
 
 
 def _require_own_model(cx: Context, given: Mapping[str, syntax.Expr], profile: Profile) -> None:
