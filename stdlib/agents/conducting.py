@@ -17,8 +17,6 @@ from flowc.compiler.ir.states import Call, Edge
 from flowc.compiler.ir.types import STR, Type
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
-from flowc.stdlib.agents.stages import Conversation
-from flowc.stdlib.sessions.stages import is_kept
 
 CONDUCTED: Final = "conducted"
 """The variable in which a conversation takes what its conductor gives."""
@@ -29,10 +27,6 @@ _VOICE: Final = (
     *("temperature", "max_tokens", "context_tokens", "condense"),
 )
 """The settings that make a request the agent's own. Its model is lent, through a cell."""
-_REFUSED: Final = (
-    "prompt += '\\n\\n<refused_answer>\\n' + reply.text + '\\n</refused_answer>\\n\\n'"
-    " + messages[-1].text"
-)
 
 
 def wire_conductors(module: Module, setting: str, package: str, homes: Mapping[str, str]) -> Module:
@@ -111,26 +105,6 @@ class Conductor(Sketch):
         graph = Graph(cells=self.cells, states=self.states)
         conductor = self.site.define(f"{kind}:{ask.agent}", graph)
         self.site.add(self.site.id, ask.but(conductor=conductor, tools=(), members=(), aids={}))
-
-
-def add_conducting(agent: Conversation, conductor: str, then: str) -> None:
-    """The states of a conversation that ask its conductor. They begin at `conduct`."""
-    agent.let(prompt=Var(name="conducted_prompt"), asked=Var(name="conducted_messages"))
-    agent.set("conduct", "asked = messages; prompt = messages[-1].text", "conduct.call")
-    if "output" in agent.ask.screens:
-        # All is done anew, perhaps by a flow that sees no past, so the prompt must say everything.
-        agent.set("conduct.again", _REFUSED, "conduct.call")
-        agent.ask_again = "conduct.again"
-    arguments = agent.expr(
-        "{'prompt': prompt, 'attach': asked[-1].get('media', []),"
-        " 'past': [it for it in asked[:-1] if it.role != 'system']}"
-    )
-    call = Call(graph=conductor, scope="nested", arguments=arguments, into=CONDUCTED)
-    agent.add("conduct.call", call, "conduct.done")
-    answer = "str(conducted.answer)" if agent.ask.output == STR else "conducted.answer"
-    reply = "{'role': 'assistant', 'text': str(answer), 'calls': [], 'finish': 'stop'}"
-    kept = "; session_turn += conducted.said" if is_kept(agent) else ""
-    agent.set("conduct.done", f"answer = {answer}; reply = {reply}{kept}", then)
 
 
 def _may_bind(ask: Ask) -> bool:
