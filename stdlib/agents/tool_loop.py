@@ -9,7 +9,7 @@ Each request and each tool call is a state of its own, so each is journaled, and
 
 from typing import Final
 
-from flowc.compiler.ir.expressions import Check, Const, DictOf, Expr, Var, dict_of
+from flowc.compiler.ir.expressions import Const, DictOf, Expr, Var, dict_of
 from flowc.compiler.ir.macros import AgentTool, Answer, Ask
 from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.ir.node import Json
@@ -21,6 +21,7 @@ from flowc.compiler.rewrites.map_items import DEFAULT_LIMIT
 from flowc.compiler.rewrites.sites import Site, expand, without
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.condensing import CONDENSE
+from flowc.stdlib.agents.conducted import add_conducting
 from flowc.stdlib.agents.dispatch import dispatcher
 from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT
 from flowc.stdlib.agents.prompts import system_text, user_message
@@ -116,7 +117,7 @@ def _conversation(agent: Conversation, dispatch: str | None) -> Graph:
 
     if ask.conductor:
         agent.set("start", start, "conduct")
-        _add_conducting(agent, ask.conductor, accepted)
+        add_conducting(agent, ask.conductor, accepted)
         _add_closing(agent)
         return _graph_of(agent)
     if dispatch:
@@ -188,21 +189,6 @@ def _alongside(agent: Conversation, work: str) -> dict[str, State]:
     outer.add("both", Fork(branches=branches, first=Const(value=1), into="answers"), "return")
     outer.end("return", "answers[0]")
     return outer.states
-
-
-def _add_conducting(agent: Conversation, conductor: str, then: str) -> None:
-    arguments = agent.expr(
-        "{'prompt': messages[-1].text, 'attach': messages[-1].get('media', []),"
-        " 'past': [it for it in messages[:-1] if it.role != 'system']}"
-    )
-    call = Call(graph=conductor, scope="nested", arguments=arguments, into="conducted")
-    agent.add("conduct", call, "conduct.done")
-    reply = "{'role': 'assistant', 'text': str(answer), 'calls': [], 'finish': 'stop'}"
-    given = agent.expr("conducted.answer")
-    agent.let(checked=Check(value=given, type=agent.ask.output, subject="the answer"))
-    answer = "str(conducted.answer)" if agent.ask.output == STR else "checked"
-    kept = "; session_turn += conducted.said" if is_kept(agent) else ""
-    agent.set("conduct.done", f"answer = {answer}; reply = {reply}{kept}", then)
 
 
 _OFFER_WITHOUT_BOUND: Final = """bind = task.get('bind') or {}; tools = [

@@ -5,7 +5,7 @@ from typing import Final, NamedTuple, TypeAlias
 
 from flowc.compiler.ir.expressions import Check, Const, DictOf, Extract
 from flowc.compiler.ir.module import Module, Tool
-from flowc.compiler.ir.states import BaseState, Call, Effect, Fork
+from flowc.compiler.ir.states import OK, BaseState, Call, Effect, End, Fork
 from flowc.compiler.ir.types import FLOAT, INT, NONE, STR, Bounded, ListType, Type, record
 from flowc.compiler.ir.walk import nodes
 from flowc.engine.decisions import Kind
@@ -62,6 +62,9 @@ def answer_type(module: Module, agent: str) -> Type:
     states = module.graphs[agent].states
     if isinstance(both := states.get("both"), Fork):  # The conversation, and work beside it.
         states = module.graphs[both.branches[0].graph].states
-    reading = (it for id, it in states.items() if it.origin == "repair" or id == "conduct.done")
+    reading = [state for state in states.values() if state.origin == "repair"]
+    if isinstance(conducting := states.get("conduct.call"), Call):
+        conductor = module.graphs[conducting.graph].states.values()
+        reading = [it for it in conductor if isinstance(it, End) and it.outcome == OK]
     found = (node for state in reading for node in nodes(state))
     return next((node.type for node in found if isinstance(node, Extract | Check)), STR)

@@ -4,6 +4,7 @@ from typing import Final
 
 from flowc.compiler.ir.expressions import Const, Var
 from flowc.compiler.ir.states import Wait
+from flowc.stdlib.agents.conducting import BIND_CELL
 from flowc.stdlib.agents.stages import Conversation, Stage
 from flowc.stdlib.sessions.stages import is_kept
 from flowc.stdlib.teams.constraints import ANSWERED, cells_of
@@ -26,20 +27,21 @@ _REMINDER: Final = "Before you finish, you must have an answer from: {delegation
 _BREACH: Final = "{delegation_manager} finished without an answer from {delegation_missing}"
 
 
+def _is_manager(agent: Conversation) -> bool:
+    return IS_MANAGER in agent.settings
+
+
 def _is_required(agent: Conversation) -> bool:
-    return IS_MANAGER in agent.settings and "required" in agent.settings
+    return _is_manager(agent) and "required" in agent.settings
 
 
 def _has_background(agent: Conversation) -> bool:
-    return IS_MANAGER in agent.settings and "beside" in agent.ask.aids
-
-
-def _keeps_count(agent: Conversation) -> bool:
-    return IS_MANAGER in agent.settings and bool(cells_of(agent.settings) or _has_background(agent))
+    return _is_manager(agent) and "beside" in agent.ask.aids
 
 
 def _open(agent: Conversation, then: str) -> None:
-    agent.cells |= cells_of(agent.settings)
+    bound = agent.expr("task.get('bind')" if "bind" in agent.given else "None")
+    agent.cells |= {BIND_CELL: bound} | cells_of(agent.settings)
     first = ["delegation_reminded = False"] if _is_required(agent) else []
     if _has_background(agent):
         agent.beside = agent.ask.aids["beside"]
@@ -95,7 +97,7 @@ def _require(agent: Conversation, then: str) -> None:
     agent.fail("required.breach", breach, blames_last=True)
 
 
-OPENING: Final = (Stage("delegation", _keeps_count, _open),)
+OPENING: Final = (Stage("delegation", _is_manager, _open),)
 BEFORE_EACH_REQUEST: Final = (Stage("reports", _has_background, _report),)
 BEFORE_ANSWERING: Final = (
     Stage("unread", _has_background, _await_work),

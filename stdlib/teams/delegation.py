@@ -42,7 +42,7 @@ def _write(site: Site[Ask]) -> None:
     ask = site.state
     names = {member.name for member in ask.members}
     tools = [tool for tool in ask.tools if tool.name not in names]
-    tools += (_tool_of(site, member) for member in ask.members)
+    tools += (tool_of(site, member) for member in ask.members)
     beside = _background_work(site) if any(_may_detach(ask, it) for it in ask.members) else None
     settings = ask.settings | {IS_MANAGER: Const(value=True)}
     aids = ask.aids | ({"beside": beside} if beside else {})
@@ -50,10 +50,12 @@ def _write(site: Site[Ask]) -> None:
 
 
 def _may_detach(ask: Ask, member: AgentTool) -> bool:
-    return bool(setting_of(ask, "background_tasks")) and not member.sequential
+    """A planner has no turns at which to be told a result."""
+    has_turns = setting_of(ask, "strategy") not in ("plan_execute", "dynamic")
+    return bool(setting_of(ask, "background_tasks")) and has_turns and not member.sequential
 
 
-def _tool_of(site: Site[Ask], member: AgentTool) -> AgentTool:
+def tool_of(site: Site[Ask], member: AgentTool) -> AgentTool:
     ask, graph = site.state, Sketch()
     constraints, attempt = Constraints(graph, ask, member.name), _attempt(site, graph, member)
     request, offered = request_of(ask.agent, member.name), {}

@@ -59,7 +59,7 @@ def _write(site: Site[Ask]) -> None:
 
 
 def _with_tools(body: Graph, peers: list[AgentTool]) -> Graph:
-    """Only a member with a model of its own to choose can delegate. Its own tools keep their names."""
+    """Only a member that chooses its own tools can delegate. Those keep their names."""
 
     def equipped(state: State) -> State:
         if not (isinstance(state, Ask) and setting_of(state, "team") in (None, "manager")):
