@@ -95,7 +95,7 @@ SHAPES = {
     ],
 }
 NOT_IN_PYTHON = {"tokens", "groups_by_size", "groups_by_tokens", "public_error"}
-NOT_IN_PYTHON |= {"strings_in", "with_strings"}
+NOT_IN_PYTHON |= {"plan_problems", "strings_in", "with_strings"}
 PYTHON = {
     **{name: getattr(math, name) for name in ("sqrt", "log", "floor", "ceil")},
     "parse_json": json.loads,

@@ -11,6 +11,7 @@ from flowc.compiler.ir.semantics.codec import parse, text_of
 from flowc.compiler.ir.semantics.limits import MAX_ITEMS, allow_items
 from flowc.compiler.ir.semantics.operators import dict_key, number
 from flowc.compiler.ir.semantics.patterns import matches
+from flowc.compiler.ir.semantics.plans import plan_problems
 from flowc.compiler.ir.semantics.strings import strings_in, with_strings
 from flowc.compiler.ir.semantics.wording import quote, type_name
 
@@ -155,6 +156,7 @@ FUNCTIONS: Final[Mapping[str, Callable[..., Json]]] = {
     "tokens": tokens,
     "groups_by_size": groups_by_size,
     "groups_by_tokens": groups_by_tokens,
+    "plan_problems": plan_problems,
     "public_error": public_error,
     "strings_in": strings_in,
     "with_strings": with_strings,
