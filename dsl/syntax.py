@@ -329,11 +329,13 @@ class Imported(Node):
 
 @frozen
 class Import(Node):
-    """`origin` is a dotted Python name, or, when `is_file`, the path of a `.flow` file."""
+    """`origin` is a dotted Python name, or, when `is_file`, the path of a file."""
 
     origin: Name
     is_file: bool
     names: tuple[Imported, ...]
+    lends: Options | None = None
+    """From Python: all that an agent file may name, each with its name in this file."""
 
 
 @frozen
@@ -413,6 +415,8 @@ class File:
     comments: tuple[Comment, ...] = field(compare=False)
     source: Source = field(compare=False, repr=False)
     tests: tuple[Test, ...] = ()
+    is_data: bool = False
+    """An agent file, which names what its importer lends it."""
 
 
 Expr: TypeAlias = (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -84,6 +85,16 @@ class Flow:
 
         return Chain(self, following)
 
+    def save_agent(self, name: str, path: str | os.PathLike[str]) -> None:
+        """Writes one of its file's agents as JSON, with the agents that it names."""
+        from flowc import agent_files
+        from flowc.dsl.parser import parse
+
+        if self._source is None:
+            raise Refused("this needs a `.flow` file; for an agent in Python, use its own `save`")
+        document, _ = agent_files.document_of(name, parse(self._source), self.folder)
+        agent_files.write(document, Path(path))
+
     def stage(self, name: str) -> Module:
         """The IR as it was at some point on its way: `lowered`, after a rewrite, or `core`."""
         if name == "core":
@@ -136,7 +147,9 @@ def load(path: str | os.PathLike[str], *, flow: str | None = None) -> Flow:
     except OSError as error:
         raise Refused(f"cannot read {file}: {error.strerror}") from error
     except InvalidIR as error:
-        raise Refused(f"{file} is not usable IR: {error}") from error
+        hint = f'; for an agent file, write `from "{file.name}" import NAME` in a flow'
+        problem = f"{file} is not usable IR: {error}"
+        raise Refused(problem + hint if _holds_agents(file) else problem) from error
     return _compile(source, folder, flow)
 
 
@@ -150,6 +163,11 @@ def _holds_ir(file: Path) -> bool:
         return file.suffix == ".json"
     with file.open("rb") as stream:
         return stream.read(1) == b"{"
+
+
+def _holds_agents(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return bool(re.search(rb'"agents"\s*:\s*\{', stream.read(200)))
 
 
 def _compile(source: Source, folder: Path, flow: str | None) -> Flow:

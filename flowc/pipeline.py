@@ -79,6 +79,8 @@ REWRITES: Final[dict[str, Callable[[Module], Module]]] = {
 }
 STAGES: Final = ("lowered", *REWRITES, "core")
 """A rewrite's name is the stage just after it."""
+MODULES: Final = {"std": "flowc.stdlib.std"}
+"""The Python modules that a program imports by a shorter name."""
 
 
 def lower_source(source: Source, folder: Path) -> tuple[Module, tuple[Diagnostic, ...]]:
@@ -90,7 +92,7 @@ def lower_source(source: Source, folder: Path) -> tuple[Module, tuple[Diagnostic
 def lower_file(
     file: syntax.File, folder: Path, provided: Provided | None = None
 ) -> tuple[Module, tuple[Diagnostic, ...]]:
-    program = check(file, folder=folder, modules={"std": "flowc.stdlib.std"}, provided=provided)
+    program = check(file, folder=folder, modules=MODULES, provided=provided)
     module = pruned(lower(program))
     verify(module)
     return module, program.warnings

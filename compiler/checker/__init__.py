@@ -18,11 +18,12 @@ from flowc.compiler.checker.python import Provided, PythonImporter
 from flowc.compiler.checker.report import in_source_order
 from flowc.compiler.checker.symbols import Flow
 from flowc.compiler.checker.tree import Program
+from flowc.compiler.ir.node import Json
 from flowc.dsl import syntax
 from flowc.dsl.diagnostics import CompileError
 from flowc.dsl.source import Span
 
-__all__ = ["Program", "check"]
+__all__ = ["Program", "check", "saved_agent"]
 
 
 def check(
@@ -37,16 +38,43 @@ def check(
     `folder` is where the file is. `modules` renames the Python modules that it may import.
     """
     compilation = Compilation()
+    _check_or_raise(compilation, file, folder, modules, provided)
+    compilation.program.warnings = in_source_order(compilation.report.warnings)
+    return compilation.program
+
+
+def saved_agent(
+    name: str,
+    file: syntax.File,
+    *,
+    folder: Path,
+    modules: Mapping[str, str],
+    provided: Provided | None,
+) -> tuple[dict[str, Json], set[str]]:
+    """Checks the file, and gives one of its agents as JSON, with all the names in that."""
+    from flowc.compiler.checker.saving import Saver  # Compiling does without it.
+
+    compilation = Compilation()
+    saver = Saver(compilation, _check_or_raise(compilation, file, folder, modules, provided))
+    return saver.document(name), set(saver.named)
+
+
+def _check_or_raise(
+    compilation: Compilation,
+    file: syntax.File,
+    folder: Path,
+    modules: Mapping[str, str],
+    provided: Provided | None,
+) -> Declarations:
     report = compilation.report
     try:
-        _check(compilation, file, folder, modules, provided or Provided())
+        declarations = _check(compilation, file, folder, modules, provided or Provided())
     except RecursionError:
         message = "the declarations of this program depend on one another too deeply"
         report.error(Code.TOO_DEEP, Span(file.source, 1, 1, 1, 1), message)
     if report.errors:
         raise CompileError(in_source_order(report.errors))
-    compilation.program.warnings = in_source_order(report.warnings)
-    return compilation.program
+    return declarations
 
 
 def _check(
@@ -55,7 +83,7 @@ def _check(
     folder: Path,
     modules: Mapping[str, str],
     provided: Provided,
-) -> None:
+) -> Declarations:
     namespaces = load_files(file, folder, compilation.report, provided.files)
     entry = namespaces[-1]
     compilation.program.paths = {name: Path(name).name for name in provided.sources}
@@ -76,3 +104,4 @@ def _check(
                 routines.add_entry(compilation, flow)
     wrappers.make_all(compilation)
     refuse_retried_once(compilation.sites, compilation.report)
+    return declarations

@@ -35,19 +35,28 @@ _KINDS = {"guardrail": guardrails.declare, "memory": memories.declare, "index": 
 class Declarations:
     def __init__(self, compilation: Compilation, python: PythonImporter) -> None:
         self.callees: list[Callee] = []
+        self.entry: Namespace | None = None
         self._compilation = compilation
         self._report = compilation.report
         self._python = python
         self._tasks: list[Task] = []
         self._declared: list[callees.Declared] = []
-        self._entry: Namespace | None = None
+        self._homes: dict[int, tuple[syntax.Declaration, Namespace]] = {}
 
     def declare(self, namespace: Namespace) -> None:
         """The entry file comes first."""
-        self._entry = self._entry or namespace
+        self.entry = self.entry or namespace
         for node in namespace.file.declarations:
             if not isinstance(node, syntax.Import):
-                namespace.symbols.setdefault(node.name.text, self._symbol(node, namespace))
+                symbol = namespace.symbols.setdefault(node.name.text, self._symbol(node, namespace))
+                self._homes.setdefault(id(symbol), (node, namespace))
+
+    def home_of(self, symbol: Symbol) -> tuple[syntax.Declaration, Namespace]:
+        return self._homes[id(symbol)]
+
+    def is_constant(self, symbol: Symbol) -> bool:
+        """As opposed to a model or a memory, which are constants too."""
+        return id(symbol) in self._homes and isinstance(self.home_of(symbol)[0], syntax.Constant)
 
     def link(self, namespace: Namespace) -> None:
         """Adds what the file imports. The files that it imports must have been linked."""
@@ -69,6 +78,19 @@ class Declarations:
                     help = "rename one; an import takes `as NEW_NAME`"
                     self._report.error(Code.DUPLICATE, name.span, message, help)
                     namespace.symbols[name.text] = Refused()
+        imports = (it for it in namespace.file.declarations if isinstance(it, syntax.Import))
+        for origin, lends in {it.origin.text: it.lends for it in imports if it.is_file}.items():
+            if (other := namespace.imported.get(origin)) and other.file.is_data:
+                self._lend(other, namespace, lends)
+
+    def _lend(self, borrower: Namespace, lender: Namespace, lends: syntax.Options | None) -> None:
+        from flowc.compiler.checker.lending import lend  # Few programs have an agent file.
+
+        lent = {name: it for name, it in lender.symbols.items() if not self.is_constant(it)}
+        if lends is not None:
+            pairs = ((it.name, it.value) for it in lends)
+            lent = {key.text: lent[own.text] for key, own in pairs if isinstance(own, syntax.Name)}
+        lend(borrower, lent, self._report)
 
     def complete(self) -> None:
         """Works everything out, so that even what nothing uses is checked."""
@@ -76,8 +98,8 @@ class Declarations:
             declared.join_server()
         for task in self._tasks:
             task()
-        if self._entry:
-            routines.check_tests(self._compilation, self._entry)
+        if self.entry:
+            routines.check_tests(self._compilation, self.entry)
 
     def _imported(self, node: syntax.Import, namespace: Namespace) -> list[Symbol]:
         if not node.is_file:

@@ -28,6 +28,19 @@ def load_files(
     return loader.order
 
 
+def _read(location: Path, shown: str) -> syntax.File:
+    source = read_source(location, shown)
+    if not _is_agent_file(shown):
+        return parse(source)
+    from flowc.compiler.checker.agent_files import read_agents  # Few programs have one.
+
+    return read_agents(source)
+
+
+def _is_agent_file(name: str) -> bool:
+    return name.lower().endswith(".json")
+
+
 class _Loader:
     def __init__(
         self, folder: Path, shown_folder: str, report: Report, given: Mapping[str, syntax.File]
@@ -45,10 +58,13 @@ class _Loader:
         for declaration in namespace.file.declarations:
             if isinstance(declaration, syntax.Import) and declaration.is_file:
                 origin = declaration.origin
+                if origin.text in namespace.imported:
+                    continue
                 if imported := self._load(origin, posixpath.dirname(namespace.path)):
                     namespace.imported[origin.text] = imported
         del self._open[location]
-        self._loaded[location] = namespace
+        if not namespace.file.is_data:  # Its names mean what each importer lends it.
+            self._loaded[location] = namespace
         self.order.append(namespace)
 
     def _load(self, origin: syntax.Name, base: str) -> Namespace | None:
@@ -61,7 +77,7 @@ class _Loader:
             if location in self._loaded:
                 return self._loaded[location]
             shown = posixpath.normpath(posixpath.join(self._shown_folder, path))
-            file = self._given.get(path) or parse(read_source(location, shown))
+            file = self._given.get(path) or _read(location, shown)
             namespace = Namespace(file, path)
         except CompileError as error:
             self._report.errors += error.diagnostics
@@ -82,7 +98,8 @@ class _Loader:
     def _refuse_unreadable(self, origin: syntax.Name, location: Path, error: Exception) -> None:
         help = None
         if isinstance(error, FileNotFoundError):
-            siblings = (file.name for file in location.parent.glob("*.flow"))
+            kin = "*.json" if _is_agent_file(location.name) else "*.flow"
+            siblings = (file.name for file in location.parent.glob(kin))
             help = did_you_mean(location.name, siblings) or "the path is relative to this file"
         reason = error.strerror if isinstance(error, OSError) else error
         message = f"cannot read `{origin.text}`: {str(reason).lower()}"

@@ -48,6 +48,7 @@ class MapOptions(TypedDict, total=False):
 class ReduceOptions(TypedDict, total=False):
     size: int
     tokens: int
+    window: float
     limit: int
     max_levels: int
     after: Sequence[object]

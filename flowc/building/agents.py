@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import copy
 import inspect
+import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 from types import MethodType
 from typing import (
     TYPE_CHECKING,
     Any,
     Generic,
-    Literal,
     NoReturn,
     Self,
-    TypedDict,
     TypeVar,
     Unpack,
     cast,
@@ -23,14 +23,16 @@ from typing import (
 )
 
 from flowc.building.declarable import Declarable, current_assembly, name_for
+from flowc.building.keywords import Declared, Request
 from flowc.building.properties import written
 from flowc.building.tools import Tool
 from flowc.dsl import syntax as s
-from flowc.dsl.python.options import Duration, StepOptions
+from flowc.dsl.python.options import StepOptions
 from flowc.dsl.python.places import caller
 from flowc.dsl.python.steps import record
 from flowc.dsl.python.tracing import active, current
 from flowc.dsl.python.values import is_symbolic, lift, setting
+from flowc.engine.errors import Refused
 from flowc.flows import Flow
 
 if TYPE_CHECKING:
@@ -44,42 +46,6 @@ U = TypeVar("U")
 
 PLACEHOLDER = re.compile(r"(?<!\{)\{([^\W\d]\w*)\}(?!\})")
 _TEXTS = ("role", "goal", "background", "instructions", "expect")
-
-
-class Properties(TypedDict, total=False):
-    role: str
-    goal: str
-    background: str
-    instructions: str
-    model: str | Mapping[str, object]
-    tools: Sequence[Callable[..., object] | Flow]
-    max_turns: int
-    repairs: int
-    temperature: float
-    max_tokens: int
-    on_cut_off: Literal["repair", "keep"]
-    tool_choice: str
-    introduction: str
-    on_busy: Literal["queue", "refuse"]
-    session_ttl: Duration
-    memory: Sequence[Declarable]
-    knowledge: Sequence[Declarable]
-    context_tokens: int
-    condense: Literal["drop_oldest", "drop_middle", "summarize", "offload"]
-
-
-class Declared(Properties, StepOptions, total=False):
-    doc: str
-    sequential: bool
-
-
-class Request(Properties, total=False):
-    context: object
-    expect: str
-    bind: Mapping[str, object]
-    attach: object
-    session: str
-    history: Sequence[Mapping[str, object]]
 
 
 class Agent(Declarable, Generic[T]):
@@ -134,6 +100,41 @@ class Agent(Declarable, Generic[T]):
     def then(self, following: Flow | Callable[..., object]) -> Flow:
         """A flow that takes a `task`, and gives this agent's answer to what follows."""
         return self._flow.then(following)
+
+    @staticmethod
+    def load(
+        path: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        uses: Iterable[object] | Mapping[str, object] = (),
+    ) -> Agent[Any]:
+        """The first agent of an agent file, or the one called `name`.
+
+        The file can name only its own agents and what `uses` gives it: tools, flows, types,
+        guardrails, memories, indexes, servers and, in a dict by name, the settings of models.
+        """
+        from flowc.building.loaded import LoadedAgent
+
+        return LoadedAgent(Path(path), name, uses)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes it as JSON, with the agents that it names. Raises `Refused` if it cannot."""
+        from flowc import agent_files
+        from flowc.building.assembly import Assembly
+
+        refusal = f"cannot save `{self._wanted}`"
+        for key in (key for key, value in self._properties.items() if is_symbolic(value)):
+            raise Refused(f"{refusal}: its `{key}` is not known until a flow runs")
+        assembly = Assembly(Path.cwd())
+        file = assembly.file_of([self])
+        document, names = agent_files.document_of(
+            self._wanted, file, assembly.folder, assembly.provided
+        )
+        instructed = [self._wanted] if self._instructor else []
+        instructed += [agent for flow, agent in assembly.stand_ins.items() if flow in names]
+        if instructed:
+            raise Refused(f"{refusal}: the instructions of `{instructed[0]}` are a Python function")
+        agent_files.write(document, Path(path))
 
     def __repr__(self) -> str:
         return f"<Agent {self._wanted}>"

@@ -29,7 +29,7 @@ from flowc.dsl.python.steps import deferred, is_function, parameters_of
 from flowc.dsl.python.tracing import Trace
 from flowc.dsl.python.trees import walk
 from flowc.dsl.python.values import Value, lift, setting, settings
-from flowc.dsl.source import Source, Span
+from flowc.dsl.source import Span
 from flowc.flows import Flow
 
 
@@ -41,9 +41,11 @@ class Assembly:
         """The functions that cannot be imported by name."""
         self.instructions: dict[str, str] = {}
         """The variables that hold agents' instructions, each with the tool that fills it."""
+        self.stand_ins: dict[str, str] = {}
+        """The flows that stand for such agents among another's tools or members."""
         self._names: dict[Hashable, str] = {}
         self._taken = Names()
-        self._origins: dict[tuple[Path, Source], str] = {}
+        self._origins: dict[tuple[Path, Hashable], str] = {}
         self._taken_origins = Names()
         self._kept: list[object] = []  # So that no identity is used twice.
         self._built_in: dict[str, Span] = {}
@@ -52,6 +54,12 @@ class Assembly:
 
     def compile(self, roots: Sequence[Declarable]) -> Flow:
         """A run starts in the first root. Raises `CompileError`."""
+        file = self.file_of(roots)
+        lowered, warnings = pipeline.lower_file(file, self.folder, self.provided)
+        ir = pipeline.rewrite(lowered)
+        return Flow(ir, self.folder, warnings, self.name_of(roots[0]), lowered, self.tools)
+
+    def file_of(self, roots: Sequence[Declarable]) -> s.File:
         names, at = [self.name_of(root) for root in roots], roots[0]._at
         try:
             while self._undeclared:
@@ -64,10 +72,7 @@ class Assembly:
             help = "keep a long calculation in a variable, or call a flow instead of its function"
             raise mistake(at, message, help, Code.TOO_DEEP) from None
         self.provided.sources.update(node.span.source.name for node in walk(declarations))
-        file = s.File(declarations, (), at.source)
-        lowered, warnings = pipeline.lower_file(file, self.folder, self.provided)
-        ir = pipeline.rewrite(lowered)
-        return Flow(ir, self.folder, warnings, names[0], lowered, self.tools)
+        return s.File(declarations, (), at.source)
 
     def name_of(self, thing: Declarable, identity: Hashable = None) -> str:
         """Things of one identity are declared once."""
@@ -84,11 +89,18 @@ class Assembly:
         name, is_new = self._claim(flow, flow.name)
         if is_new:
             path = Path(os.path.relpath(flow.folder / Path(flow._source.name).name, self.folder))
-            origin = self._origin_of(path, flow._source)
+            origin = self.origin_of(path, parse(flow._source), flow._source)
             imported = s.Imported(s.Name(flow.name, span=at), s.Name(name, span=at), span=at)
             self._declarations.append(s.Import(s.Name(origin, span=at), True, (imported,), span=at))
             self.tools |= flow.tools
         return name
+
+    def origin_of(self, path: Path, file: s.File, identity: Hashable) -> str:
+        """What to import a file as. Several may have one path, as all from `loads` do."""
+        if (path, identity) not in self._origins:
+            origin = self._origins[path, identity] = self._taken_origins.claim(path.as_posix())
+            self.provided.files[origin] = file
+        return self._origins[path, identity]
 
     def constant(self, wanted: str, value: s.Expr) -> s.Name:
         text, is_new = self._claim(value, wanted, (wanted, repr(value)))
@@ -131,12 +143,12 @@ class Assembly:
         return s.Name(name, span=at)
 
     def annotation(self, type_: object, at: Span) -> s.Expr:
-        def provide(part: object) -> str:
-            name, _ = self._claim(part, getattr(part, "__name__", "Type"))
-            self.provided.types.setdefault(name, (part, at))
-            return name
+        return written(type_, at, lambda part: self.name_of_type(part, at))
 
-        return written(type_, at, provide)
+    def name_of_type(self, type_: object, at: Span) -> str:
+        name, _ = self._claim(type_, getattr(type_, "__name__", "Type"))
+        self.provided.types.setdefault(name, (type_, at))
+        return name
 
     def data(self, value: object, at: Span) -> s.Expr:
         if isinstance(value, Declarable) and not callable(value):
@@ -159,13 +171,6 @@ class Assembly:
             self._kept.append(thing)
             self._names[identity] = self._taken.claim(wanted)
         return self._names[identity], is_new
-
-    def _origin_of(self, path: Path, source: Source) -> str:
-        """What to import a source as. Several may have one path, as all from `loads` do."""
-        if (path, source) not in self._origins:
-            origin = self._origins[path, source] = self._taken_origins.claim(path.as_posix())
-            self.provided.files[origin] = parse(source)
-        return self._origins[path, source]
 
     def _refuse_hidden_built_ins(self) -> None:
         for name in sorted(self._built_in.keys() & self._names.values()):

@@ -7,6 +7,7 @@ from typing import Any
 
 from flowc.building.declarable import Declarable, current_assembly
 from flowc.building.tools import name_of_callee
+from flowc.compiler.python.signatures import is_type
 from flowc.dsl import syntax as s
 from flowc.dsl.python.steps import deferred, is_function, parameters_of
 from flowc.dsl.python.tracing import current
@@ -25,8 +26,8 @@ def _expression(key: str, value: Any) -> s.Expr:
     assembly, at = current_assembly(), current().here()
     if key == "output":
         return assembly.annotation(value, at)
-    if key == "model" or key.endswith("_model"):
-        return _model(key, value)
+    if key == "model":
+        return _model(value)
     if key in _DATA:
         return lift(value)
     if key == "tools" and is_function(value):
@@ -38,7 +39,7 @@ def _expression(key: str, value: Any) -> s.Expr:
     return lift(_with_names(value))
 
 
-def _model(key: str, value: object) -> s.Expr:
+def _model(value: object) -> s.Expr:
     if isinstance(value, Mapping) and not any(map(is_symbolic, value.values())):
         return current_assembly().model(value, current().here())
     if isinstance(value, str | Mapping) or is_symbolic(value):
@@ -47,7 +48,7 @@ def _model(key: str, value: object) -> s.Expr:
         'name your own as "python/module:Name", or give the object to the engine: '
         "`flowc.Engine(model=...)`"
     )
-    raise current().refuse(f"`{key}` takes a name, or a dict of settings", help)
+    raise current().refuse("`model` takes a name, or a dict of settings", help)
 
 
 def _traced(function: Callable[..., object]) -> s.Expr:
@@ -73,6 +74,20 @@ def _with_names(value: object) -> object:
     return _name(value) if is_function(value) or isinstance(value, Declarable | Flow) else value
 
 
+def name_of_part(part: object) -> s.Expr:
+    """Declares whatever an agent may name: a callee, a type, or a model by its settings."""
+    assembly, at = current_assembly(), current().here()
+    if isinstance(part, Mapping):
+        return assembly.model(part, at)
+    if is_type(part):
+        return s.Name(assembly.name_of_type(part, at), span=at)
+    return lift(_name(part))
+
+
 def _name(callee: object) -> Value:
+    assembly = current_assembly()
     offered = callee._offered() if isinstance(callee, Declarable) else callee
-    return Value(s.Name(name_of_callee(current_assembly(), offered), span=current().here()))
+    name = name_of_callee(assembly, offered)
+    if isinstance(callee, Declarable) and offered is not callee:
+        assembly.stand_ins[name] = callee._wanted
+    return Value(s.Name(name, span=current().here()))
