@@ -9,7 +9,7 @@ _LOOSEST_FIRST: Final = (
     *("|", "^", "&", "<< >>", "+ -", "* / // %", "sign", "**", "primary"),
 )
 _BINDS: Final = {word: rank for rank, words in enumerate(_LOOSEST_FIRST) for word in words.split()}
-_BRACKETS: Final = {"list": "[]", "dict": "{}", "generator": "()"}
+_BRACKETS: Final = {"list": ("[", "]"), "dict": ("{", "}"), "generator": ("(", ")")}
 
 
 def unparse(node: s.Expr) -> str:
