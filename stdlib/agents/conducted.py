@@ -9,27 +9,27 @@ from flowc.stdlib.agents.conducting import CONDUCTED
 from flowc.stdlib.agents.stages import Conversation
 from flowc.stdlib.sessions.stages import is_kept
 
-_BEGIN: Final = """
-asked = messages[-1]; prompt = asked.text
-before = [it for it in messages[:-1] if it.role != 'system']
-"""
+_TASK: Final = (
+    "{'prompt': messages[-1].text, 'attach': messages[-1].get('media', []),"
+    " 'past': [it for it in messages[:-1] if it.role != 'system']}"
+)
 _AGAIN: Final = r"""
-before += [asked] + conducted.said if conducted.said else []
-prompt += '\n\n<refused_answer>\n' + reply.text + '\n</refused_answer>\n\n' + messages[-1].text
+refusal = f'\n\n<refused_answer>\n{reply.text}\n</refused_answer>\n\n{messages[-1].text}'
+again = messages[-3] | {'text': messages[-3].text + refusal}
+messages = (messages[:-2] + conducted.said if conducted.said else messages[:-3]) + [again]
 """
-"""All is done anew, perhaps by a flow that sees no past, so the prompt must say everything."""
+"""The last messages are the question, the refused answer and the reason. They become one, because
+all is done anew, perhaps by a flow that sees no past."""
 
 
 def add_conducting(agent: Conversation, conductor: str, then: str) -> None:
     """They begin at `conduct`."""
-    agent.let(**{name: Var(name=f"conducted_{name}") for name in ("asked", "prompt", "before")})
-    agent.set("conduct", _BEGIN, "conduct.call")
+    call = Call(graph=conductor, scope="nested", arguments=agent.expr(_TASK), into=CONDUCTED)
+    agent.add("conduct", call, "conduct.done")
     if "output" in agent.ask.screens:
-        agent.set("conduct.again", _AGAIN, "conduct.call")
+        agent.let(refusal=Var(name="conduct_refusal"), again=Var(name="conduct_again"))
+        agent.set("conduct.again", _AGAIN, "conduct")
         agent.ask_again = "conduct.again"
-    arguments = agent.expr("{'prompt': prompt, 'attach': asked.get('media', []), 'past': before}")
-    call = Call(graph=conductor, scope="nested", arguments=arguments, into=CONDUCTED)
-    agent.add("conduct.call", call, "conduct.done")
     answer = "str(conducted.answer)" if agent.ask.output == STR else "conducted.answer"
     reply = "{'role': 'assistant', 'text': str(answer), 'calls': [], 'finish': 'stop'}"
     kept = "; session_turn += conducted.said" if is_kept(agent) else ""

@@ -13,6 +13,7 @@ from flowc.stdlib.teams.answers import shown
 
 _MERGE: Final = "\n\nMerge these answers into one answer to the task."
 _ANSWERS: Final = "[it.answer for it in given]"
+_SHOWN: Final = f"''.join([{shown('it.member', 'it.answer')} for it in given])"
 _JOINED: Final = "'\\n\\n'.join(['## ' + it.member + '\\n\\n' + str(it.answer) for it in given])"
 
 
@@ -31,7 +32,7 @@ def conduct(graph: Conductor) -> None:
         return graph.answer("merge", _JOINED if ask.output == STR else _ANSWERS)
     graph.let(request=_MERGE)
     known = f"'answers': {_ANSWERS}, 'task': prompt, 'members': [it.member for it in given]"
-    arguments = f"{{{known}, 'brief': prompt + {shown('given')} + request}}"
+    arguments = f"{{{known}, 'brief': prompt + {_SHOWN} + request}}"
     graph.call("merge", merge, arguments, "merged", "answer")
     return graph.answer("answer", "merged")
 

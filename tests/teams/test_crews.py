@@ -206,6 +206,13 @@ def test_the_member_that_answers_is_asked_for_the_callers_type(crew, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_a_team_is_told_what_it_remembers(crew, kind):
+    notes = 'memory notes { kind = "short_term" }'
+    crew.run(team(kind, "memory = [notes]", '[crew("Bees sting"), crew("Do bees?")]', more=notes))
+    assert ["from b" in it.prompt for it in crew.asked("b")] == [False, True]
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_session_keeps_only_the_teams_own_exchanges_and_members_see_them(crew, kind):
     calls = '[crew("Go", session="s"), crew("More", session="s"), history("s")]'
     first, second, kept = crew.run(team(kind, call=calls)).output
@@ -224,9 +231,7 @@ def test_context_and_expect_reach_the_members_of_a_team_within(crew, kind):
 def test_attachments_reach_members(crew, tmp_path):
     (picture := tmp_path / "dot.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     text = team("parallel", call='crew("Go", attach=[picture])')
-    crew.run(
-        text.replace("main()", "main(picture: Media)"), {"picture": flowc.Media.from_file(picture)}
-    )
+    crew.run(text.replace("main()", "main(picture: Media)"), {"picture": flowc.Media.read(picture)})
     assert [len(it.messages[-1]["media"]) for it in crew.model.requests] == [1, 1]
 
 
@@ -301,6 +306,12 @@ def test_members_hold_no_more_scopes_than_their_team(crew):
 def test_a_default_model_is_needed_only_where_none_is_named_or_lent(crew, kind, properties, needed):
     text = team(kind, properties, members="own", more='agent own { model = "x/own" }')
     assert models_needed(crew.compile(text).stage("core"), "main") == needed
+
+
+def test_a_members_own_output_stands_if_the_caller_only_wants_text(crew):
+    crew.replying(saying(critic=["fine", '{"ok": true}']))
+    text = team("sequential", members="a, critic", more="agent critic { output = Verdict }")
+    assert crew.run(text).output == '{"ok":true}'
 
 
 def test_a_team_that_a_flow_member_calls_again_meets_the_depth_limit(crew):

@@ -19,7 +19,7 @@ _NAMES: Final = ListType(item=STR)
 
 def _sequential(cx: Context, draft: Draft) -> Profile:
     *earlier, last = draft.members
-    seats = (*(members.seat(cx, it) for it in earlier), members.seat(cx, last, answers=True))
+    seats = (*(members.seat(cx, it) for it in earlier), members.answering(cx, last))
     knows = {"answer": ANY, "task": STR, "member": STR}
     return replace(_with_aid(cx, draft, "gate", knows, BOOL), members=seats)
 
@@ -60,7 +60,7 @@ def _joined_seats(cx: Context, draft: Draft) -> "tuple[members.Seat, ...]":
 
 
 def _router(cx: Context, draft: Draft) -> Profile:
-    seats = tuple(members.seat(cx, member, answers=True) for member in draft.members)
+    seats = tuple(members.answering(cx, member) for member in draft.members)
     pick = one_of(*(member.name for member in draft.members))
     profile = _with_aid(cx, draft, "router", {"task": STR, "members": _NAMES}, pick)
     return replace(profile, members=seats)

@@ -19,6 +19,7 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.types import ANY, STR, Named, Record, Type
 from flowc.dsl import syntax
 
+_NONE: Final[Mapping[str, Json]] = MappingProxyType({})
 _BOUND: Final = Var(name="@bind")
 """A cell that the team declares, with the `bind` of its call."""
 
@@ -84,13 +85,18 @@ def seat(
     member: Offered,
     *,
     answers: bool = False,
-    settings: Mapping[str, Json] = MappingProxyType({}),
+    settings: Mapping[str, Json] = _NONE,
 ) -> Seat:
     """A member that `answers` for the team is asked for the type that the team's caller expects.
 
     `settings` are laid over an agent's own, for a rewrite to find.
     """
     return Seat(cx, member, lambda output: output if answers else None, settings)
+
+
+def answering(cx: Context, member: Offered, settings: Mapping[str, Json] = _NONE) -> Seat:
+    """It keeps its own `output`, unless the team's caller expects more than text."""
+    return Seat(cx, member, lambda output: None if output == STR else output, settings)
 
 
 def seated(profile: Profile) -> list[Offered]:

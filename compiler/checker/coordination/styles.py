@@ -106,7 +106,7 @@ def _with_choices(
 
 
 def _needs_members(name: str, profile: Profile) -> bool:
-    """A call may change a team's plain values, such as `limit`. The rest depends on who is in it."""
+    """A call may change plain values, such as `limit`. The rest depends on its members."""
     teams = _choices()["team"]
     if profile.members:
         rule = teams[_chosen(profile, "team")].properties.get(name)
