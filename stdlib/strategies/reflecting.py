@@ -2,8 +2,11 @@
 
 from typing import Final
 
-from flowc.stdlib.agents.stages import Stage
+from flowc.stdlib.strategies.attempts import ALLOW_LAST_TURN, GIVE_UP, LEAVE_CALLS
+from flowc.stdlib.strategies.records import OPEN_RECORD
+from flowc.stdlib.strategies.reflact import CRITIQUE, START_CRITIQUES
+from flowc.stdlib.strategies.respact import INVITE_QUESTIONS
 
-OPENING: Final[tuple[Stage, ...]] = ()
-AFTER_TOOL_CALLS: Final[tuple[Stage, ...]] = ()
-BEFORE_ANSWERING: Final[tuple[Stage, ...]] = ()
+OPENING: Final = (OPEN_RECORD, ALLOW_LAST_TURN, INVITE_QUESTIONS, START_CRITIQUES)
+AFTER_TOOL_CALLS: Final = (GIVE_UP, CRITIQUE)
+BEFORE_ANSWERING: Final = (LEAVE_CALLS,)

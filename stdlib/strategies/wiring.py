@@ -2,11 +2,19 @@
 
 from typing import Final
 
+from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.module import Module
-from flowc.stdlib.agents.conducting import wire_conductors
+from flowc.stdlib.agents.conducting import setting_of, wire_conductors
+from flowc.stdlib.strategies.attempts import relay_conductors
+from flowc.stdlib.strategies.records import keep_records
 
 _HOMES: Final = {"reflexion": "reflexion", "plan_execute": "plan_execute", "dynamic": "dynamic"}
 
 
 def wire_strategies(module: Module) -> Module:
-    return wire_conductors(module, "strategy", __package__, _HOMES)
+    module = keep_records(module, "reflexion", _starts_again)
+    return relay_conductors(wire_conductors(module, "strategy", __package__, _HOMES))
+
+
+def _starts_again(ask: Ask) -> bool:
+    return setting_of(ask, "strategy") == "reflexion" and not ask.conductor
