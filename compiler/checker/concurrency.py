@@ -50,8 +50,10 @@ def reduce(cx: Context, node: syntax.Reduce, expected: Type | None) -> Typed:
     written = options.known(cx, node.options, rules.REDUCE, "`reduce`")
     numbers = {name: o.value for name, o in options.values(cx, written, rules.REDUCE).items()}
     is_understood = options.are_known(node.options, rules.REDUCE)
-    if is_understood and ("size" in written) == ("tokens" in written):
-        message = "a `reduce` needs either `size` or `tokens`, to say how large a group is"
+    if is_understood and len(written.keys() & {"size", "tokens", "window"}) != 1:
+        message = (
+            "a `reduce` needs one of `size`, `tokens` and `window`, to say how large a group is"
+        )
         cx.error(Code.MISSING_OPTION, node.span, message, "write `with size=4`")
     # Above the first level, a group is made of what the body has yielded.
     member, passes = items.type, 0

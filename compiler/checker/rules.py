@@ -70,6 +70,7 @@ MAP: Final = {
 REDUCE: Final = {
     "size": Rule(at_least(2)),
     "tokens": _POSITIVE,
+    "window": Rule(Bounded(base=FLOAT, min=0.001, max=1)),
     "limit": _POSITIVE,
     "max_levels": _POSITIVE,
 }
@@ -139,6 +140,7 @@ MODEL: Final = LIMITS | {
     "stream": Rule(BOOL),
     "temperature": Rule(_TEMPERATURE),
     "max_tokens": _POSITIVE,
+    "context_window": _POSITIVE,
     "top_p": Rule(Bounded(base=FLOAT, min=0, max=1)),
     "seed": Rule(INT),
     "stop": Rule(union(STR, ListType(item=STR))),

@@ -103,8 +103,9 @@ class Reduce(BaseState):
     kind: Literal["reduce"] = "reduce"
     each: Each
     into: str | None = omitted(None)
-    by: Literal["size", "tokens"]
+    by: Literal["size", "tokens", "window"]
     amount: Expr
+    """The most that a group holds: items, tokens, or a share of the models' context window."""
     limit: Expr | None = omitted(None)
     max_levels: Expr | None = omitted(None)
 

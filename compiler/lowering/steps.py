@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from typing import Literal
 
 from flowc.compiler.checker import tree
 from flowc.compiler.ir import macros
@@ -178,11 +179,13 @@ def _each(
 
 def _reduce(draft: Draft, term: tree.Reduce, id_: str, into: str | None) -> None:
     each, numbers = _each(draft, term, id_, falls_off=macros.YIELD)
+    by: Literal["size", "tokens", "window"]
+    by = "size" if "size" in numbers else "tokens" if "tokens" in numbers else "window"
     state = macros.Reduce(
         each=each,
         into=into,
-        by="size" if "size" in numbers else "tokens",
-        amount=numbers.get("size") or numbers["tokens"],
+        by=by,
+        amount=numbers[by],
         limit=numbers.get("limit"),
         max_levels=numbers.get("max_levels"),
     )

@@ -38,11 +38,13 @@ def _for_everything() -> _Binders:
         retrieval,
         scopes,
         sessions,
+        windows,
     )
 
     return (
         tools.bind,
         models.bind,
+        windows.bind,
         guardrails.bind,
         sessions.bind,
         retrieval.bind,
