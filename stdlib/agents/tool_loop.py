@@ -98,7 +98,7 @@ def _settings_of(ask: Ask) -> dict[str, Expr]:
 def _keys_of(arguments: Expr) -> set[str]:
     """The arguments that the call may have."""
     if not isinstance(arguments, DictOf):
-        return {"expect", "context", "bind"}
+        return {"prompt", "expect", "context", "bind", "attach"}
     return {key.value for key, _ in arguments.entries if isinstance(key, Const)}
 
 

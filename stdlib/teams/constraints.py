@@ -20,8 +20,8 @@ _SPENT: Final = "@delegation.spent"
 
 _CAPS: Final = {
     "max_calls": (
-        "member in max_calls and {0}.count(member) >= max_calls[member]",
-        "{member} has been set all the tasks that it may be (max_calls: {max_calls[member]})",
+        "{0}.count(member) >= own_cap",
+        "{member} has been set all the tasks that it may be (max_calls: {own_cap})",
     ),
     "max_delegations": (
         "len({0}) >= max_delegations",
@@ -42,14 +42,23 @@ class Constraints:
 
     def __init__(self, graph: Sketch, ask: Ask, member: str) -> None:
         self._graph, self._notes_answers = graph, ANSWERED in cells_of(ask.settings)
-        self._caps = [cap for name, cap in _CAPS.items() if name in ask.settings]
         stages = setting_of(ask, "stages") or []
         place = next((index for index, stage in enumerate(stages) if member in stage), 0)
         self._earlier = [name for stage in stages[:place] for name in stage]
-        fixed = {name: it for name in _CAPS if isinstance(it := ask.settings.get(name), Const)}
         cells = {"answered": ANSWERED, "claimed": _CLAIMED, "spent": _SPENT}
-        graph.let(member=member, earlier=self._earlier, **fixed)
+        graph.let(member=member, earlier=self._earlier)
         graph.let(**{name: Var(name=cell) for name, cell in cells.items()})
+
+        caps = {name: cap for name, cap in _CAPS.items() if name in ask.settings}
+        if (in_all := setting_of(ask, "max_delegations")) is not None:
+            graph.let(max_delegations=in_all)
+        if (by_member := setting_of(ask, "max_calls")) is None:  # It may come with the call.
+            graph.let(own_cap=graph.expr("max_calls.get(member, len(claimed) + 1)"))
+        elif member in by_member:
+            graph.let(own_cap=by_member[member])
+        else:
+            del caps["max_calls"]
+        self._caps = list(caps.values())
 
     def add_admission(self, admitted: str, refused: str) -> None:
         """Its first state is `admit`."""

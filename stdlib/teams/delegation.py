@@ -74,7 +74,11 @@ def tool_of(site: Site[Ask], member: AgentTool) -> AgentTool:
     def failing(to: str, when: str | None = None) -> Edge:
         return graph.edge(to, when).but(on=ERROR, into="error")
 
-    failures = failing("raise", "refusal"), failing("refunded", "error.refused"), failing("failed")
+    failures = (
+        failing("raise", "refusal"),
+        failing("refunded", "error.get('refused')"),
+        failing("failed"),
+    )
     graph.add("attempt", attempt, "answered", *failures)
     graph.set("answered", "; ".join(constraints.spending() + constraints.answering()), "return")
     graph.end("return", "output")
@@ -113,7 +117,7 @@ def _background_work(site: Site[Ask]) -> str:
     graph.set("route", "request = job.request; refusal = None", *routes[:-1], routes[-1].to)
     for member in members:
         constraints, name = Constraints(graph, ask, member.name), member.name
-        refused = graph.edge(f"{name}.refunded", "error.refused").but(on=ERROR, into="error")
+        refused = graph.edge(f"{name}.refunded", "error.get('refused')").but(on=ERROR, into="error")
         failed = Edge(on=ERROR, into="error", to="failed")
         graph.add(
             f"{name}.attempt", _attempt(site, graph, member), f"{name}.answered", refused, failed

@@ -26,7 +26,7 @@ def _arrange_manager(cx: Context, draft: Draft) -> Profile:
         settings["required"] = Const(value=_names(cx, "required", node))
     if node := draft.written.get("stages"):
         settings["stages"] = Const(value=_stages(cx, node))
-    team = [member.name for member in draft.members]
+    team = [member.name for member in members.seated(profile)]
     for key in ("required", "stages", "max_calls"):
         # A call may give other members, and keep the declaration's constraints.
         at = draft.written[key].span if key in draft.written else draft.span
@@ -34,7 +34,7 @@ def _arrange_manager(cx: Context, draft: Draft) -> Profile:
             if name not in team:
                 message = f"`{key}` names `{name}`, which is not among the `agents`"
                 cx.error(Code.UNKNOWN_NAME, at, message, choose_from(name, team))
-    for tool in profile.tools:
+    for tool in profile.tools if draft.members else ():
         if tool.name in team:
             message = f"`{tool.name}` is both a tool and a member"
             cx.error(Code.DUPLICATE, draft.span, message, "a manager can call a member already")
@@ -100,7 +100,7 @@ def _arrange_peers(cx: Context, draft: Draft) -> Profile:
     profile = draft.profile
     if profile.settings.get("peers") != Const(value=True):
         return profile
-    if len(draft.members) < 2:
+    if len(team := members.seated(profile)) < 2:
         help = "list them beside it: `agents = [first, second]`"
         cx.error(Code.MISSING_ARGUMENT, draft.span, "`peers` needs two or more `agents`", help)
         return profile
@@ -108,7 +108,7 @@ def _arrange_peers(cx: Context, draft: Draft) -> Profile:
     def plainly_asked(member: Offered) -> Callable[[Type], str]:
         return lambda output: members.seat(cx, member)(output).body
 
-    aids = {f"peer:{member.name}": plainly_asked(member) for member in draft.members}
+    aids = {f"peer:{member.name}": plainly_asked(member) for member in team}
     return replace(profile, aids={**profile.aids, **aids})
 
 
