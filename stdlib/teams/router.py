@@ -22,7 +22,7 @@ def conduct(graph: Conductor) -> None:
     names = [member.name for member in members]
     roster = "".join(f"\n- {it.name}" + (f": {it.doc}" if it.doc else "") for it in members)
     graph.let(names=names, question=f"Who should be given this task? Name one of:{roster}")
-    onward = (*(graph.edge(name, f"pick == {name!r}") for name in names[:-1]), names[-1])
+    onward = [*(graph.edge(it, f"pick == {it!r}") for it in names[:-1]), graph.edge(names[-1])]
     if router := graph.ask.aids.get("router"):
         arguments = f"{{'task': prompt, 'members': names, 'brief': {_BRIEF}}}"
         graph.call("team.pick", router, arguments, "pick", *onward)

@@ -268,6 +268,19 @@ def test_an_input_guardrail_comes_before_any_member(crew):
     assert (run.error.kind, askers(crew)) == ("Guardrail", [])
 
 
+def test_a_member_keeps_its_own_guardrails(crew):
+    more = """
+    guardrail calm { on = "input", deny = "Go" }
+    agent wary { guardrails = [calm] }
+    """
+    assert crew.run(team("sequential", members="wary", more=more)).error.kind == "Guardrail"
+
+
+def test_a_manager_can_be_made_to_ask_a_member(crew):
+    crew.run(team("manager", 'tool_choice = "a"'))
+    assert crew.asked("crew")[0].raw["tool_choice"] == "a"
+
+
 def test_a_team_waits_for_its_approval(crew):
     assert crew.run(team("sequential", "approve = True")).waiting
     assert not askers(crew)
@@ -345,6 +358,8 @@ def test_a_team_that_a_flow_member_calls_again_meets_the_depth_limit(crew):
             team("router", "router = f", more='flow f(t: str) -> "a" | "c" { return "a" }'),
             "`router` must be",
         ),
+        (team("manager", call='crew("Go", max_calls={"c": 1})'), "not among the `agents`"),
+        (team("manager", 'tool_choice = "c"'), "`tool_choice` cannot be"),
         (team("sequential", members="a, crew"), "itself"),
         (
             team("parallel", members="c", more='agent c { team = "router", agents = [a, crew] }'),

@@ -20,7 +20,7 @@ _NAMES: Final = ListType(item=STR)
 def _sequential(cx: Context, draft: Draft) -> Profile:
     *earlier, last = draft.members
     seats = (*(members.seat(cx, it) for it in earlier), members.answering(cx, last))
-    knows = {"answer": ANY, "task": STR, "member": STR}
+    knows: dict[str, Type] = {"answer": ANY, "task": STR, "member": STR}
     return replace(_with_aid(cx, draft, "gate", knows, BOOL), members=seats)
 
 
@@ -38,7 +38,7 @@ def _parallel(cx: Context, draft: Draft) -> Profile:
             message = '`merge` must be "join", or else an agent, a function or an expression'
             cx.error(Code.WRONG_TYPE, at, message, "write a name without quotes")
             return draft.profile
-    knows = {"answers": ListType(item=ANY), "task": STR, "members": _NAMES}
+    knows: dict[str, Type] = {"answers": ListType(item=ANY), "task": STR, "members": _NAMES}
     return _with_aid(cx, draft, "merge", knows, None)
 
 

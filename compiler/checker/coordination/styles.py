@@ -72,7 +72,7 @@ def _with_styles(cx: Context, given: Mapping[str, syntax.Expr], profile: Profile
             read = options.values(cx, own, style.properties)
             settings = profile.settings | {name: it.value for name, it in read.items()}
             profile = replace(profile, settings=settings)
-            if listed or chooser != "team":
+            if listed or chooser != "team" or _is_manager(profile):
                 profile = style.arrange(cx, Draft(own, profile, listed, at.span))
     for name in sorted(left):
         _refuse_stray(cx, name, given[name])
@@ -93,7 +93,7 @@ def _with_choices(
         seats = tuple(members.seat(cx, member) for member in listed or ())
         if listed == ():
             cx.error(Code.WRONG_TYPE, node.span, "a team needs at least one member")
-        elif listed and _chosen(profile, "team") != _DEFAULTS["team"]:
+        elif listed and not _is_manager(profile):
             managers.refuse_containing_itself(cx, listed, node.span)
         profile = replace(profile, members=seats)
     else:
@@ -106,11 +106,12 @@ def _with_choices(
 
 
 def _needs_members(name: str, profile: Profile) -> bool:
-    """A call may change plain values, such as `limit`. The rest depends on its members."""
+    """Without naming them, a call may change a manager's constraints, or a value like `limit`."""
     teams = _choices()["team"]
     if profile.members:
         rule = teams[_chosen(profile, "team")].properties.get(name)
-        return name == "team" or bool(rule and (rule.deferred or rule.constant))
+        is_arranged = rule is not None and (rule.deferred or rule.constant)
+        return name == "team" or (is_arranged and not _is_manager(profile))
     others = (*_choices()["strategy"].values(), *_for_any_agent())
     if any(name in style.properties for style in others):
         return False
@@ -120,8 +121,9 @@ def _needs_members(name: str, profile: Profile) -> bool:
 def _refuse_unheeded(
     cx: Context, written: Mapping[str, syntax.Expr | None], profile: Profile
 ) -> None:
-    if (team := _chosen(profile, "team")) == _DEFAULTS["team"]:
+    if _is_manager(profile):
         return
+    team = _chosen(profile, "team")
     heeded = _choices()["team"][team].heeds(profile)
     for name in ("tools", "tool_choice", *VOICE):
         if (node := written.get(name)) and name not in heeded:
@@ -140,6 +142,10 @@ def _require_own_model(cx: Context, given: Mapping[str, syntax.Expr], profile: P
 def _chosen(profile: Profile, chooser: str) -> str:
     setting = profile.settings.get(chooser)
     return str(setting.value) if isinstance(setting, Const) else _DEFAULTS[chooser]
+
+
+def _is_manager(profile: Profile) -> bool:
+    return _chosen(profile, "team") == _DEFAULTS["team"]
 
 
 def _styles_of(profile: Profile) -> list[tuple[str, Style]]:
