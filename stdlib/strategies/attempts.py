@@ -83,7 +83,7 @@ def _allow_last_turn(agent: Conversation, then: str) -> None:
 def _give_up(agent: Conversation, then: str) -> None:
     agent.set("attempt.turns", "", agent.edge(then, "turn < attempt_turns"), "attempt.limit")
     agent.let(attempt_agent=agent.ask.agent)
-    message = "f'{attempt_agent} used up its {attempt_turns} turns, and gave no answer'"
+    message = "f'{attempt_agent} gave no answer within max_turns={attempt_turns}'"
     agent.fail("attempt.limit", f"{{'kind': 'Limit', 'message': {message}}}", blames_last=True)
 
 

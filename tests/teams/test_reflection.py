@@ -154,7 +154,7 @@ def test_a_second_try_is_told_what_was_done(crew, again):
     crew.replying(script(NOTE, BROKEN, "done"))
     assert crew.run(program(f"{again}; tools = [note, broken]; max_turns = 2")).output == "done"
     prompt = crew.model.requests[-1].prompt
-    assert "clerk used up its 2 turns" in prompt
+    assert "clerk gave no answer within max_turns=2" in prompt
     assert '- note {"text":"a"} gave: a' in prompt
     assert "failed: ValueError: cannot handle a" in prompt
 
