@@ -17,7 +17,7 @@ def wording(question: Question) -> tuple[str, str]:
     shows = question.shows
     match question.kind:
         case "review":
-            return "Review this value", in_full(shows)
+            return _review_headline(shows), in_full(shows)
         case "call":
             reason = f"Asked because: {shows['reason']}" if "reason" in shows else ""
             return f"Call {shows['callee']}?", "\n".join(filter(None, (reason, _arguments(shows))))
@@ -74,6 +74,15 @@ def schema_of(question: Question, key: str) -> Schema | None:
 
 def no_because(question: Question, reason: str | None) -> Json:
     return {"reject": reason} if reason and schema_of(question, "reject") else False
+
+
+def _review_headline(shows: Json) -> str:
+    match shows:
+        case {"plan": list(), "problems": [_, *_]}:
+            return "This plan cannot run as it is: edit it, or reject it"
+        case {"plan": list()}:
+            return "Review this plan"
+    return "Review this value"
 
 
 def _wants_a_value(question: Question) -> bool:

@@ -8,13 +8,14 @@ A step reaches only what it names: a model that works on it is offered that one 
 from typing import Final
 
 from flowc.compiler.ir.expressions import Const, Expr, Var
+from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import ERROR, Edge, Wait
 from flowc.compiler.ir.types import BOOL, STR, Field, Record
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.conducting import Conductor
 from flowc.stdlib.strategies.repertoire import Repertoire
 
-_PROGRESS: Final = {"finished": {}, "failed": [], "running": []}
+_PROGRESS: Final[dict[str, Json]] = {"finished": {}, "failed": [], "running": []}
 _WORDS: Final = {
     "goal_heading": "\n\nDo only that. It is one step of a plan, whose goal is:\n",
     "notes_heading": "\n\nThe notes of the steps before it:\n",

@@ -8,6 +8,7 @@ from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.semantics.json_schema import json_schema
 from flowc.compiler.ir.states import Call, End
 from flowc.compiler.ir.types import NONE, Exactly, Type, union
+from flowc.compiler.ir.verify import reachable_states
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.conducting import Conductor
 from flowc.stdlib.agents.dispatch import dispatcher
@@ -73,8 +74,11 @@ class Repertoire:
         return self._dispatch("vet", idle, _request(sketch, name, arguments), into)
 
     def _dispatch(self, part: str, tools: tuple[AgentTool, ...], given: Expr, into: str) -> Call:
-        graph = self._graph.site.define(f"{self._home}/{part}", dispatcher(tools, binds=True))
-        return Call(graph=graph, scope="nested", arguments=given, into=into)
+        graph = dispatcher(tools, binds=True)
+        live = reachable_states(graph)  # With no tools, it can only refuse.
+        graph = graph.but(states={id: state for id, state in graph.states.items() if id in live})
+        name = self._graph.site.define(f"{self._home}/{part}", graph)
+        return Call(graph=name, scope="nested", arguments=given, into=into)
 
 
 def informed_request(graph: Conductor, prompt: str, output: Type, into: str) -> Ask:

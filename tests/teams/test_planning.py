@@ -3,6 +3,8 @@ import json
 import pytest
 
 import flowc
+from flowc.cli.questions import wording
+from flowc.governance import Allow, Block
 from flowc.testing import ToolCall
 from tests.support.world import Crashed
 
@@ -167,9 +169,11 @@ def test_an_edit_is_checked_and_a_replan_is_shown_again(crew):
     crew.replying(planning([step("a", "note", text="a")], [step("b", "note", text="b")]))
     (question,) = crew.run(program("review_plan = True")).waiting
     assert question.shows == {"plan": [step("a", "note", text="a")]}
+    assert wording(question)[0] == "Review this plan"
     assert question.problem_with({"edit": {"plan": [step("a", "crash")]}})
     (question,) = crew.answer("plan", {"edit": {"plan": [step("a", "note", text=1)]}}).waiting
     assert "expected str" in question.shows["problems"][0]
+    assert "cannot run as it is" in wording(question)[0]
     assert crew.answer("plan", True).waiting[0].shows == question.shows
     (question,) = crew.answer("plan", {"edit": {"plan": [FAILING[1]]}}).waiting
     assert (question.shows["plan"][0]["id"], crew.ledger) == ("b", ["bad"])
@@ -252,9 +256,10 @@ def test_a_managers_constraints_hold_across_its_plans(crew):
 
 
 @pytest.mark.parametrize("strategy", ["plan_execute", "dynamic"])
-def test_background_tasks_are_refused(crew, strategy):
-    (error,) = errors_of(crew, TEAM.format(strategy, "background_tasks = True"))
-    assert "has no `background_tasks`" in error
+@pytest.mark.parametrize("setting", ["background_tasks = True", 'tool_choice = "required"'])
+def test_a_property_that_would_be_ignored_is_refused(crew, strategy, setting):
+    (error,) = errors_of(crew, TEAM.format(strategy, setting))
+    assert f"has no use for `{setting.split()[0]}`" in error
 
 
 DYNAMIC = """
@@ -316,3 +321,36 @@ def test_a_decider_is_told_once_of_a_required_member(crew, obeys):
     run = crew.run(TEAM.format("dynamic", "required = [editor]"))
     assert "you must have an answer from: editor" in crew.asked("boss")[1].prompt
     assert run.output == "done" if obeys else run.error.kind == "Constraint"
+
+
+def test_governors_are_asked_about_the_calls_of_steps(crew):
+    def rule(call):
+        return Block("no") if call.callee in ("note", "writer") else Allow()
+
+    crew.settings["governors"] = [rule]
+    crew.replying(planning([step("a", "note", text="a"), step("b", "writer")], []))
+    assert crew.run(TEAM.format("plan_execute", "tools = [note]")).output == "done"
+    assert (crew.ledger, crew.asked("writer")) == ([], [])
+    assert all(f"rule blocked {it}" in plan_requests(crew)[1] for it in ("note", "writer"))
+
+
+def test_a_long_chain_written_backwards_runs_in_order(crew):
+    ids = [str(number) for number in range(70)]
+    plan = [step(id, "note", ids[:at][-1:], text=id) for at, id in enumerate(ids)]
+    crew.replying(planning(plan[::-1])).run(program("max_steps = 70"))
+    assert crew.ledger == ids
+
+
+@pytest.mark.parametrize("strategy", ["plan_execute", "dynamic"])
+def test_an_agent_with_no_tools_goes_on_from_its_session(crew, strategy):
+    crew.replying(planning([step("a")], [])).run(f"""
+        agent doer {{ strategy = "{strategy}" }}
+        flow main() -> str {{ doer("First", session="s"); return doer("Second", session="s") }}
+    """)
+    assert [it["text"] for it in crew.model.requests[-1].messages[:-1]] == ["First", "done"]
+
+
+def test_a_fallback_agent_takes_over_from_a_failed_plan(crew):
+    crew.replying(planning([FAILING[1]], otherwise=lambda it: it.agent))
+    text = program("replans = 0; fallback_agent = spare") + "\nagent spare {}"
+    assert crew.run(text).output == "spare"

@@ -14,15 +14,19 @@ from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.conform import Misfit, build_fit
 from flowc.compiler.ir.semantics.plans import MAX_STEPS, decision_type, plan_problems, plan_type
-from flowc.compiler.ir.types import ANY, BOOL, NONE, STR, DictType, ListType, Record, union
+from flowc.compiler.ir.types import ANY, BOOL, NONE, STR, DictType, ListType, Record, Type, union
 
 _DICT: Final = DictType(item=ANY)
-_DECIDER_KNOWS: Final = {"task": STR, "calls": ListType(item=_DICT), "tools": ListType(item=_DICT)}
+_DECIDER_KNOWS: Final[dict[str, Type]] = {
+    "task": STR,
+    "calls": ListType(item=_DICT),
+    "tools": ListType(item=_DICT),
+}
 
 
 def _arrange_plan(cx: Context, draft: Draft) -> Profile:
     profile = draft.profile
-    _refuse_background_tasks(cx, draft)
+    _refuse_unheeded(cx, draft)
     match draft.written.get("plan"), profile.settings.get("plan"):
         case node, Const(value=list(steps)) if node and profile.complete:
             for problem in _problems_of(cx, steps, profile):
@@ -54,7 +58,7 @@ def _all_optional(parameters: Record) -> Record:
 
 def _arrange_decider(cx: Context, draft: Draft) -> Profile:
     profile = draft.profile
-    _refuse_background_tasks(cx, draft)
+    _refuse_unheeded(cx, draft)
     if not (node := draft.written.get("decider")):
         return profile
     # What is not an agent may give any dict, so that a bad pick is corrected rather than fatal.
@@ -63,11 +67,11 @@ def _arrange_decider(cx: Context, draft: Draft) -> Profile:
     return replace(profile, aids={**profile.aids, "decider": lambda it: aid(decision_type(it))})
 
 
-def _refuse_background_tasks(cx: Context, draft: Draft) -> None:
-    if draft.profile.settings.get("background_tasks") == Const(value=True):
-        message = "this strategy waits for every call, so it has no `background_tasks`"
-        help = 'the independent steps of a "plan_execute" plan already run at once'
-        cx.error(Code.MISPLACED_OPTION, draft.span, message, help)
+def _refuse_unheeded(cx: Context, draft: Draft) -> None:
+    for name in ("background_tasks", "tool_choice"):
+        if name in draft.profile.settings:
+            message = f"this strategy arranges its own calls, so it has no use for `{name}`"
+            cx.error(Code.MISPLACED_OPTION, draft.span, message)
 
 
 STRATEGIES: Final = {
