@@ -63,7 +63,7 @@ def answer_type(module: Module, agent: str) -> Type:
     if isinstance(both := states.get("both"), Fork):  # The conversation, and work beside it.
         states = module.graphs[both.branches[0].graph].states
     reading = [state for state in states.values() if state.origin == "repair"]
-    if isinstance(conducting := states.get("conduct.call"), Call):
+    if isinstance(conducting := states.get("conduct"), Call):
         conductor = module.graphs[conducting.graph].states.values()
         reading = [it for it in conductor if isinstance(it, End) and it.outcome == OK]
     found = (node for state in reading for node in nodes(state))

@@ -58,7 +58,8 @@ def _may_detach(ask: Ask, member: AgentTool) -> bool:
 def tool_of(site: Site[Ask], member: AgentTool) -> AgentTool:
     ask, graph = site.state, Sketch()
     constraints, attempt = Constraints(graph, ask, member.name), _attempt(site, graph, member)
-    request, offered = request_of(ask.agent, member.name), {}
+    request = request_of(ask.agent, member.name)
+    offered: dict[str, Field] = {}
     if setting_of(ask, "briefs"):
         request += " | {key: arguments[key] for key in brief if arguments.get(key)}"
         offered |= _BRIEF

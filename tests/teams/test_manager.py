@@ -238,3 +238,10 @@ def test_a_member_s_input_guardrail_sees_its_task(crew):
     crew.run(team("", members))
     crew.answer("pin 1", True)
     assert [it.partition(":")[0] for it in crew.asked("lead")[-1].tool_results] == ["Guardrail"] * 2
+
+
+@pytest.mark.parametrize("strategy", ["reflact", "reflexion", "respact"])
+def test_constraints_hold_under_a_strategy(crew, strategy):
+    crew.replying(script(lead=[[to("a"), to("a")], "done"]))
+    assert crew.run(team(f'strategy = "{strategy}"; max_delegations = 1')).status == "completed"
+    assert [status for *_, status in endings(crew)] == ["completed", "refused"]
