@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from flowc import Flow, Refused, pipeline
-from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.semantics.codec import surrogate_in
 from flowc.dsl import syntax
 from flowc.dsl.parser import parse
 from flowc.dsl.source import Source, read_source
+from flowc.stdlib.agents.conducting import setting_of
 
 _FLOW: Final = "flowc_chat"
 _TURN: Final = """
@@ -23,6 +23,8 @@ class Partner(NamedTuple):
     name: str
     introduction: str | None
     flow: Flow
+    voices: frozenset[str]
+    """The agents whose words are for the person: this one, and any it hands the chat to."""
 
 
 def partner_in(file: Path, wanted: str | None) -> Partner:
@@ -38,10 +40,16 @@ def partner_in(file: Path, wanted: str | None) -> Partner:
     whole = Source(source.name, source.text + _TURN.format(flow=_FLOW, agent=name))
     lowered, _ = pipeline.lower_source(whole, folder)
     states = lowered.graphs[lowered.flows[_FLOW].graph].states.values()
-    settings = next((state.settings for state in states if isinstance(state, Ask)), {})
-    said = settings.get("introduction")
+    ask = next((state for state in states if isinstance(state, Ask)), None)
+    said = ask and setting_of(ask, "introduction")
+    members = ask.members if ask and _members_speak_directly(ask) else ()
     flow = Flow(pipeline.rewrite(lowered), folder, _chosen=_FLOW)
-    return Partner(name, said.value if isinstance(said, Const) else None, flow)
+    return Partner(name, said, flow, frozenset([name, *(member.name for member in members)]))
+
+
+def _members_speak_directly(ask: Ask) -> bool:
+    is_screened = ask.options and ask.options.guardrails
+    return setting_of(ask, "team") in ("handoff", "swarm") and not is_screened
 
 
 def _chosen(file: syntax.File, wanted: str | None) -> str:

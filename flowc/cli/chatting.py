@@ -86,7 +86,7 @@ def _piped() -> Iterator[str]:
 
 def _turn(shell: Shell, engine: Engine, partner: Partner, session: str, message: str) -> Run:
     """Ctrl-C cancels the run, which frees the session. A second one leaves without waiting."""
-    transcript, messages = _Transcript(shell, partner.name), shell.messages
+    transcript, messages = _Transcript(shell, partner.voices), shell.messages
     handle = engine.start(
         partner.flow,
         {"chat_message": message, "chat_session": session},
@@ -107,15 +107,16 @@ def _turn(shell: Shell, engine: Engine, partner: Partner, session: str, message:
 class _Transcript:
     """A terminal sees the agent's words as they come, and its tool calls. A pipe gets answers."""
 
-    def __init__(self, shell: Shell, agent: str) -> None:
-        self._shell, self._agent = shell, agent
+    def __init__(self, shell: Shell, voices: frozenset[str]) -> None:
+        self._shell, self._voices = shell, voices
         self._results: Channel = shell.results
         self._streamed = ""
         """Of the agent's latest reply."""
         self._is_in_mid_line = False
+        self._speaker: str | None = None
 
     def on_event(self, event: events.Event) -> None:
-        is_shown = self._results.is_terminal and event.agent == self._agent
+        is_shown = self._results.is_terminal and event.agent in self._voices
         match event:
             case events.TextStreamed(text=text) if is_shown:
                 if not self._streamed:
@@ -123,8 +124,10 @@ class _Transcript:
                 self._results.say_lines([[text]], end="")
                 self._streamed += text
                 self._is_in_mid_line = not text.endswith("\n")
-            case events.ModelRequested() if is_shown and not event.request.get("quiet"):
-                self._streamed = ""
+            case events.ModelRequested() if is_shown:
+                self._note_speaker(event.agent)
+                if not event.request.get("quiet"):
+                    self._streamed = ""
             case events.ToolCalled() if is_shown:
                 self._end_line()
                 self._shell.messages.say((f"  {event.tool} {brief(event.arguments, 100)}", "dim"))
@@ -142,6 +145,12 @@ class _Transcript:
             self._shell.messages.say(("Cancelled.", "dim"))
         elif run.status != "waiting" and (answer := in_full(run.output)) != self._streamed:
             self._results.write(answer)
+
+    def _note_speaker(self, agent: str | None) -> None:
+        if self._speaker not in (None, agent):
+            self._end_line()
+            self._shell.messages.say((f"  passed to {agent}", "dim"))
+        self._speaker = agent
 
     def _end_line(self) -> None:
         if self._is_in_mid_line:

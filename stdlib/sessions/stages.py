@@ -13,6 +13,7 @@ from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.prompts import user_message
 from flowc.stdlib.agents.stages import Conversation, Stage
 from flowc.stdlib.sessions.effects import CHECK_HISTORY, SAVE
+from flowc.stdlib.teams.handoff import SAID, shares_conversation
 
 _GREETING: Final = {"role": "user", "text": "Hello."}
 """Some providers refuse a conversation that the assistant begins."""
@@ -37,8 +38,10 @@ def first_messages(agent: Conversation, system: str) -> str:
     agent.let(session_greeting=_GREETING)
     greeting = "[session_greeting] if messages[0].role == 'assistant' else []"
     turn = f"; session_turn = ({opening}) + [session_asked]" if is_kept(agent) else ""
+    agent.let(handoff_said=SAID)
+    handed = " + handoff_said" if shares_conversation(agent) else ""
     return (
-        f"messages = {past} + ({opening}) + [user];"
+        f"messages = {past} + ({opening}) + [user]{handed};"
         f" messages = [{system}] + ({greeting}) + messages{turn}"
     )
 
@@ -51,6 +54,11 @@ def saving_results(dispatch: str) -> Graph:
     graph.add("save", Effect(function=SAVE, arguments=arguments, shielded=True), "return")
     graph.end("return", "result")
     return Graph(states=graph.states)
+
+
+def saving_so_far(conductor: Sketch, said: str) -> Effect:
+    """Lets a conductor, which reads its agent's variables, save a turn that has no answer."""
+    return Effect(function=SAVE, arguments=conductor.expr(f"{{{_TURN} + {said}}}"))
 
 
 def _check_history(agent: Conversation, then: str) -> None:

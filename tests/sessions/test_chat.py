@@ -96,3 +96,29 @@ def test_a_terminal_streams_asks_in_place_and_survives_ctrl_c(server, terminal):
     assert (status, shown.count("Refunded.")) == (0, 1)
     assert "--session chat-" in shown
     assert sent(server)[:3] == ["Hello.", "Welcome!", "my money"]
+
+
+DESK = """
+agent front {}
+agent billing { instructions = "Bill." }
+agent desk { agents = [front, billing], team = "handoff" }
+"""
+
+
+def test_a_handoff_lasts_into_another_process(server, tmp_path):
+    (tmp_path / "shop.flow").write_text(DESK)
+    server.replies += [Reply(calls=[("transfer_to_billing", {})] * 2), "Paid.", "Yes."]
+    assert piped(b"a\n", "--agent", "desk", "--session", "k") == (0, "Paid.\n", "")
+    assert piped(b"b\n", "--agent", "desk", "--session", "k") == (0, "Yes.\n", "")
+    assert sent(server)[:2] == ["Bill.", "a"]
+    assert sent(server)[-2:] == ["Paid.", "b"]
+
+
+def test_a_terminal_shows_a_transfer(server, terminal, tmp_path):  # noqa: F811
+    (tmp_path / "shop.flow").write_text(DESK)
+    server.replies += [Reply(calls=[("transfer_to_billing", {})]), "Paid."]
+    child = terminal("chat", "shop.flow", "--agent", "desk")
+    child.expect(">")
+    child.sendline("a")
+    child.expect("passed to billing")
+    child.expect("Paid.")
