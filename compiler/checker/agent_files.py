@@ -3,6 +3,7 @@
 The file may be a stranger's. It yields agents and their models, and no other declaration.
 """
 
+import re
 from dataclasses import replace
 from typing import Final
 
@@ -13,11 +14,13 @@ from flowc.dsl.diagnostics import CompileError, Diagnostic
 from flowc.dsl.json_text import parse_json
 from flowc.dsl.keywords import RESERVED
 from flowc.dsl.parser import parse
-from flowc.dsl.python.trees import rewritten
+from flowc.dsl.python.trees import names_in, rewritten
 from flowc.dsl.source import Source, Span, source_of
 
 VERSION: Final = 1
 MAX_AGENTS: Final = 200
+MAX_NAMES: Final = 4_000
+"""Each unknown one costs a search for its nearest match."""
 
 CALLED: Final = frozenset({"until", "gate", "merge", "router", "decider", "judge"})
 NAMING: Final = CALLED | {
@@ -66,6 +69,9 @@ def read_agents(source: Source) -> s.File:
         message = f"an agent file holds at most {MAX_AGENTS} agents"
         raise _mistake(Code.UNSUPPORTED, agents[MAX_AGENTS].span, message)
     declarations = tuple(entity for each in agents for entity in _agent(each))
+    if sum(1 for _ in names_in(declarations)) > MAX_NAMES:
+        message = f"an agent file holds at most {MAX_NAMES:,} names, its properties included"
+        raise _mistake(Code.UNSUPPORTED, parts["agents"].span, message)
     return s.File(declarations, (), source, is_data=True)
 
 
@@ -131,7 +137,7 @@ def _names(node: s.Expr, key: str) -> s.Expr:
 
 
 def _name(text: str, at: Span, help: str | None = None) -> s.Name:
-    if not text.isidentifier() or text in RESERVED:
+    if not (text.isidentifier() and re.fullmatch(r"\w+", text)) or text in RESERVED:
         help = help or "a name is made of letters, digits and `_`, and is not a reserved word"
         raise _mistake(Code.WRONG_TYPE, at, f'"{text}" cannot be a name', help)
     return s.Name(text, span=at)

@@ -17,8 +17,9 @@ from flowc.dsl.python.values import setting
 from flowc.dsl.source import read_source
 from flowc.engine.errors import Refused
 from flowc.flows import Flow
+from flowc.stdlib.media import Media
 
-_PLAIN: dict[str, Any] = {each.__name__: each for each in (str, int, float, bool, list, dict)}
+_PLAIN: dict[str, Any] = {it.__name__: it for it in (str, int, float, bool, list, dict, Media)}
 
 
 class LoadedAgent(Agent[Any]):

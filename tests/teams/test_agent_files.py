@@ -227,6 +227,12 @@ def test_a_file_as_people_save_it_is_the_same(content):
     assert hash_of(flowc.Agent.load("crew.json")) == hash_of(flowc.Agent("lead", role="Café"))
 
 
+def test_the_order_of_keys_makes_no_difference():
+    write({"max_turns": 3, "role": "Lead"})
+    in_order = flowc.Agent("lead", role="Lead", max_turns=3)
+    assert hash_of(flowc.Agent.load("crew.json")) == hash_of(in_order)
+
+
 UNUSABLE = {
     "UTF-16": CLEAN.encode("utf-16"),
     "not UTF-8": CLEAN.encode("cp1252"),
@@ -246,6 +252,8 @@ UNUSABLE = {
     "needs `version`": '{"agents": {}}',
     "has no agent": '{"version": 1, "agents": {}}',
     "at most 200": json.dumps({"version": 1, "agents": {f"a{n}": {} for n in range(201)}}),
+    "4,000 names": CLEAN.replace('"role": "Café"', f'"tools": {json.dumps(["a"] * 4000)}'),
+    "cannot be a name": CLEAN.replace("lead", "a\u00b7b"),
     "has no `tools`": '{"version": 1, "tools": {}}',
 }
 
