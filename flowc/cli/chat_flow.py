@@ -41,7 +41,7 @@ def partner_in(file: Path, wanted: str | None) -> Partner:
     lowered, _ = pipeline.lower_source(whole, folder)
     states = lowered.graphs[lowered.flows[_FLOW].graph].states.values()
     ask = next((state for state in states if isinstance(state, Ask)), None)
-    said = ask and setting_of(ask, "introduction")
+    said = setting_of(ask, "introduction") if ask else None
     members = ask.members if ask and _members_speak_directly(ask) else ()
     flow = Flow(pipeline.rewrite(lowered), folder, _chosen=_FLOW)
     return Partner(name, said, flow, frozenset([name, *(member.name for member in members)]))

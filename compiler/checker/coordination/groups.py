@@ -10,11 +10,11 @@ from flowc.compiler.checker.coordination import aids
 from flowc.compiler.checker.coordination.style import VOICE, Draft, Style
 from flowc.compiler.checker.rules import CAP, DEFERRED
 from flowc.compiler.checker.symbols import Profile
-from flowc.compiler.ir.types import BOOL, INT, STR, ListType, record
+from flowc.compiler.ir.types import BOOL, INT, STR, ListType, Type, record
 
 _PROPERTIES: Final = {"until": DEFERRED, "merge": DEFERRED, "on_max": CAP["on_max"]}
 _TRANSCRIPT: Final = ListType(item=record(speaker=STR, text=STR))
-_AIDS: Final = {
+_AIDS: Final[dict[str, tuple[dict[str, Type], Type | None]]] = {
     "until": ({"transcript": _TRANSCRIPT, "turns": INT, "tokens": INT}, BOOL),
     "merge": ({"transcript": _TRANSCRIPT, "task": STR}, None),
 }
