@@ -15,6 +15,7 @@ from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.semantics.json_schema import json_schema
 from flowc.compiler.ir.states import ERROR, OK, Wait
 from flowc.engine.decisions import Decision, decisions_in
+from flowc.engine.delegations import Delegation, delegations_in
 from flowc.engine.errors import Refused, RunFailed
 from flowc.engine.holdings import parcel_of
 from flowc.engine.interpreter.core import Interpreter
@@ -126,6 +127,11 @@ class Run:
     def decisions(self) -> list[Decision]:
         """What governors, hooks and the people that they asked have said, in order."""
         return decisions_in(self._journal())
+
+    @property
+    def delegations(self) -> list[Delegation]:
+        """Each task that an agent has tried to set a member or a peer, in order."""
+        return delegations_in(self._journal())
 
     def to_json(self) -> dict[str, Json]:
         return {

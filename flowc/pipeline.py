@@ -41,10 +41,12 @@ from flowc.stdlib.sessions.wiring import wire_sessions
 from flowc.stdlib.strategies.takeover import wire_takeovers
 from flowc.stdlib.strategies.wiring import wire_strategies
 from flowc.stdlib.teams.delegation import wire_delegations
+from flowc.stdlib.teams.peers import wire_peers
 from flowc.stdlib.teams.wiring import wire_teams
 
 REWRITES: Final[dict[str, Callable[[Module], Module]]] = {
     # Coordination. It comes first, so that what it writes may use any construct.
+    "peers": wire_peers,
     "takeover": wire_takeovers,
     "team": wire_teams,
     "strategy": wire_strategies,

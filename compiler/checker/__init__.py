@@ -37,7 +37,7 @@ def check(
 
     `folder` is where the file is. `modules` renames the Python modules that it may import.
     """
-    compilation = Compilation()
+    compilation = Compilation(folder)
     _check_or_raise(compilation, file, folder, modules, provided)
     compilation.program.warnings = in_source_order(compilation.report.warnings)
     return compilation.program
@@ -54,7 +54,7 @@ def saved_agent(
     """Checks the file, and gives one of its agents as JSON, with all the names in that."""
     from flowc.compiler.checker.saving import Saver  # Compiling does without it.
 
-    compilation = Compilation()
+    compilation = Compilation(folder)
     saver = Saver(compilation, _check_or_raise(compilation, file, folder, modules, provided))
     return saver.document(name), set(saver.named)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, count
+from pathlib import Path
 from typing import NamedTuple
 
 from flowc.compiler.checker.codes import Code
@@ -23,7 +24,9 @@ CAUGHT_ERROR = Named(name="CaughtError")
 
 
 class Compilation:
-    def __init__(self) -> None:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        """That of the entry file."""
         self.report = Report()
         self.types = TypeTable()
         self.types.definitions[CAUGHT_ERROR.name] = record(

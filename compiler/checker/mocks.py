@@ -186,6 +186,11 @@ def _reply(cx: Context, node: syntax.Expr, target: _Target) -> tree.Term:
 
 def _tool_call(cx: Context, node: syntax.Expr) -> tree.Term:
     """A call as a model would ask for it. Arguments may be missing, since `bind` supplies some."""
+    match node:
+        case syntax.Call(callee=syntax.Name(text=name), arguments=(), keywords=()):
+            receiver = cx.symbols.get(name.removeprefix("transfer_to_"))
+            if name not in cx.symbols and isinstance(receiver, Callee):
+                return Const(value={"name": name, "arguments": {}})
     if not (
         isinstance(node, syntax.Call)
         and isinstance(node.callee, syntax.Name)

@@ -45,6 +45,7 @@ class Apply(Node):
     | `.upper`, `.get`, ...                  | receiver, then the method's own                |
     | `len`, `sorted`, `parse_json`, ...     | as in the language                             |
     | `groups_by_size`, `groups_by_tokens`   | list, limit: one level of a `reduce`           |
+    | `plan_problems`                        | steps, usable names, finished ids, cap         |
     | `public_error`                         | a raised error: what `catch` shows of it       |
     | `strings_in`, `with_strings`           | a value: its strings; a value, and new ones    |
     """

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from flowc import Engine
 from flowc.cli.breakdown import USAGE_HEADINGS, breakdown
 from flowc.cli.channels import Line
+from flowc.cli.levels import LEVEL_HEADINGS, levels
 from flowc.cli.outcomes import artifacts, headline, next_steps
 from flowc.cli.phrases import STATUS_STYLES, brief, counted, moment, spending
 from flowc.cli.shell import Shell
@@ -62,6 +63,9 @@ def show_run(shell: Shell, run_id: str) -> None:
     if rows := timeline(history):
         out.say(("\nTimeline", "bold"))
         out.table(HEADINGS, rows)
+    if rows := levels(run):
+        out.say(("\nLevels", "bold"))
+        out.table(LEVEL_HEADINGS, rows)
     if rows := breakdown(run):
         out.say(("\nUsage", "bold"))
         out.table(USAGE_HEADINGS, rows)

@@ -44,7 +44,8 @@ def _write(site: Site[Blocking]) -> None:
         if "output" not in screens:
             return site.add(site.id, step.but(screens=screens))
         step = step.but(screens=screens, settings=step.settings | {"quiet": Const(value=True)})
-        return site.add(site.id, _hushed(site, step, [tool.body for tool in step.tools]))
+        below = [step.conductor] if step.conductor else [tool.body for tool in step.tools]
+        return site.add(site.id, _hushed(site, step, below))
     assert isinstance(step, Call | Effect)
     if "input" in screens:
         site.let(given=step.arguments or {})

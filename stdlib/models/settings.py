@@ -18,6 +18,7 @@ class Settings(BaseModel):
     stream: bool = True
     temperature: float | None = None
     max_tokens: int | None = Field(default=None, gt=0)
+    context_window: int | None = Field(default=None, gt=0)
     top_p: float | None = None
     seed: int | None = None
     stop: str | list[str] | None = None

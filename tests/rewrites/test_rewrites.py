@@ -38,7 +38,7 @@ BODIES = {
     "timeout": "work('a') with timeout=5s",
 }
 
-COORDINATION = ("takeover", "team", "strategy", "delegation")
+COORDINATION = ("peers", "takeover", "team", "strategy", "delegation")
 """These have their snapshots in tests/teams."""
 AROUND_REQUESTS = ("failover", "meter")
 """These wrap a state that stays, and so would find it again."""
