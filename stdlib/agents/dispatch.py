@@ -1,6 +1,7 @@
 """The graph that carries out one tool call, and turns whatever happens into a message."""
 
 from collections.abc import Sequence
+from typing import Final
 
 from flowc.compiler.ir.expressions import Check
 from flowc.compiler.ir.macros import AgentTool
@@ -8,8 +9,11 @@ from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.states import ERROR, Call, Edge, End
 from flowc.compiler.rewrites.sketch import Sketch
 
+ON_UNKNOWN: Final = "on_unknown"
+"""The aid that an agent's dispatcher runs when its model calls a tool that is not there."""
 
-def dispatcher(tools: Sequence[AgentTool], binds: bool) -> Graph:
+
+def dispatcher(tools: Sequence[AgentTool], binds: bool, on_unknown: str | None = None) -> Graph:
     """It finds the model's request in `call`, and if it `binds`, the fixed arguments in `bind`."""
     graph = Sketch()
     graph.set(
@@ -17,8 +21,10 @@ def dispatcher(tools: Sequence[AgentTool], binds: bool) -> Graph:
         "",
         graph.edge("call.malformed", "call.problem"),
         *(graph.edge(tool.name, f"call.name == {tool.name!r}") for tool in tools),
-        "call.unknown",
+        "call.stray" if on_unknown else "call.unknown",
     )
+    if on_unknown:
+        graph.add("call.stray", Call(graph=on_unknown, scope="nested"), "call.unknown")
     for tool in tools:
         graph.let(parameters=list(tool.parameters.fields))
         bound = " | {k: bind[k] for k in bind if k in parameters}" if binds else ""

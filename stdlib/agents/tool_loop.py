@@ -22,7 +22,7 @@ from flowc.compiler.rewrites.sites import Site, expand, without
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.condensing import CONDENSE
 from flowc.stdlib.agents.conducted import add_conducting
-from flowc.stdlib.agents.dispatch import dispatcher
+from flowc.stdlib.agents.dispatch import ON_UNKNOWN, dispatcher
 from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT
 from flowc.stdlib.agents.prompts import system_text, user_message
 from flowc.stdlib.agents.repair import REPAIR
@@ -71,7 +71,9 @@ def _write(site: Site[Ask]) -> None:
     tools = (
         ask.tools
         and not ask.conductor
-        and site.define(f"{name}/call", dispatcher(ask.tools, "bind" in given))
+        and site.define(
+            f"{name}/call", dispatcher(ask.tools, "bind" in given, ask.aids.get(ON_UNKNOWN))
+        )
     )
     agent = Conversation(site, settings, given)
     if tools and is_kept(agent):

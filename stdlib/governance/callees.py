@@ -29,7 +29,7 @@ _BUILT_IN_TOOLS: Final = {
 class Callee(NamedTuple):
     kind: Kind
     name: str
-    """Of the effect, or of the agent's graph."""
+    """Of the effect, or of the graph of the agent or the member."""
 
 
 def callee_of(state: BaseState, module: Module) -> Callee | None:
@@ -44,6 +44,12 @@ def callee_of(state: BaseState, module: Module) -> Callee | None:
         case Call(graph=name) if module.graphs[name].role == "agent":
             return Callee("agent", name)
     return None
+
+
+def is_seat_of(flow: str, graph: str, module: Module) -> bool:
+    """Whether a team sets this flow its tasks through this graph."""
+    is_named_for_it = f"{graph}:".startswith((f"member:{flow}:", f"member:{flow}/"))
+    return is_named_for_it and module.graphs[flow].role == "flow"
 
 
 def tool_of(module: Module, callee: Callee) -> Tool:

@@ -17,7 +17,7 @@ from flowc.compiler.ir.walk import free_variables
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.governance import gates
-from flowc.stdlib.governance.callees import Roster, callee_of
+from flowc.stdlib.governance.callees import Callee, Roster, callee_of, is_seat_of
 
 ORIGIN = "govern"
 _WOULD_BE_FIXED = "the arguments were changed into ones that a guardrail would have to fix"
@@ -37,6 +37,7 @@ class _Plan:
     def __init__(self, module: Module, roster: Roster) -> None:
         self.module, self._roster = module, roster
         self._delegations: set[int] = set()
+        self._flow_members: dict[int, Callee] = {}
         self._approved: set[int] = set()
         self._screenings: dict[int, State] = {}
         for name, graph in module.graphs.items():
@@ -45,10 +46,26 @@ class _Plan:
                     self._screenings[id(state)] = screening
             if graph.role == "agent":
                 self._delegations.update(id(state) for _, state in self._written_in(name))
+            for state in graph.states.values():
+                if isinstance(state, Call) and is_seat_of(state.graph, name, module):
+                    self._flow_members[id(state)] = Callee("agent", state.graph)
             # Other options may have moved a step into a body of its own, away from its question.
             if asked := {s.step for s in graph.states.values() if _is_approval(s)}:
                 steps = self._written_in(name)
                 self._approved.update(id(s) for key, s in steps if (s.step or key) in asked)
+
+    def callee(self, state: Blocking) -> Callee | None:
+        """To a governor, a flow that is a member is an agent like the others. Hooks leave it be."""
+        return self._flow_members.get(id(state)) or callee_of(state, self.module)
+
+    def views(self, state: Blocking) -> tuple[str, str]:
+        """Source for what is shown of the `written` arguments, and for what is then sent."""
+        if id(state) in self._flow_members:  # Its first argument is the task.
+            task = "list(written)[0]"
+            return f"{{'prompt': written[{task}]}}", f"written | {{{task}: gated.arguments.prompt}}"
+        if isinstance(state, Call):
+            return "written.task", "written | {'task': gated.arguments}"
+        return "written", "gated.arguments"
 
     def governors(self, state: Blocking) -> list[str]:
         is_governed = isinstance(state, Effect) or id(state) in self._delegations
@@ -59,7 +76,7 @@ class _Plan:
         return list(self._roster.get(f"{when} {callee.kind}", ())) if callee else []
 
     def has_gate(self, state: State) -> bool:
-        if not (isinstance(state, Blocking) and callee_of(state, self.module)):
+        if not (isinstance(state, Blocking) and self.callee(state)):
             return False
         return bool(self.governors(state) or self.hooks("before", state))
 
@@ -111,13 +128,12 @@ def _without_retrying_refusals(graph: Graph) -> Graph:
 
 
 def _write(plan: _Plan, site: Site[Blocking]) -> None:
-    step, callee = site.state, callee_of(site.state, site.module)
+    step, callee = site.state, plan.callee(site.state)
     assert callee
     assert isinstance(step, Effect | Call)
     site.let(written=step.arguments)
-    is_agent = callee.kind == "agent"
-    site.let(given=site.expr("written.task" if is_agent else "written"))
-    sent = site.expr("written | {'task': gated.arguments}" if is_agent else "gated.arguments")
+    given, sent = map(site.expr, plan.views(step))
+    site.let(given=given)
 
     if plan.has_gate(step):
         site.set(site / "govern", "gated = {'seen': None}", site / "gate")
@@ -146,7 +162,7 @@ def _write(plan: _Plan, site: Site[Blocking]) -> None:
 
 
 def _add_gates(plan: _Plan, site: Site[Blocking]) -> None:
-    step, callee = site.state, callee_of(site.state, site.module)
+    step, callee = site.state, plan.callee(site.state)
     assert callee
     hooks = plan.hooks("before", step)
     entrance = gates.entrance(site.module, callee, hooks, plan.governors(step))

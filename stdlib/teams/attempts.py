@@ -6,6 +6,7 @@ clock -> started -> member -> completed -> return
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Final
 
 from flowc.compiler.ir.macros import AgentTool, Ask
@@ -35,15 +36,8 @@ def call_of(graph: Sketch, attempt: str, given: str) -> Call:
 def attempt_of(site: Site[Any], member: AgentTool, body: Graph) -> str:
     graph = Sketch()
     graph.let(callees=sorted({member.name, *_callees_in(body)}))
-
-    def record(id: str, fields: str, *edges: Edge | str) -> None:
-        """Shielded, so that whatever has started is seen to end."""
-        told = f"'name': 'delegation {id}', 'value': request | {{{fields}}}, 'began_at': began_at"
-        note = Effect(function="flowc.emit", arguments=graph.expr(f"{{{told}}}"), shielded=True)
-        graph.add(id, note, *edges)
-
-    graph.add("clock", Effect(function="flowc.now", into="began_at"), "started")
-    record("started", "'status': 'running'", graph.edge("refuse", "refusal"), "member")
+    record = partial(_add_record, graph)
+    _add_start(graph, graph.edge("refuse", "refusal"), "member")
     graph.add(
         "member",
         Call(graph=member.body, scope="nested", into="output"),
@@ -67,10 +61,42 @@ def attempt_of(site: Site[Any], member: AgentTool, body: Graph) -> str:
     return site.define(f"{member.body}/attempt", Graph(states=graph.states))
 
 
+def stray_attempt_of(site: Site[Any], sender: str) -> str:
+    """Records the `call` of a tool that the sender lacks, if it was meant as a delegation."""
+    graph = Sketch()
+    graph.let(sender=sender)
+    graph.set("route", "", graph.edge("request", "'task' in call.arguments"), "return")
+    graph.set(
+        "request",
+        "request = {'sender': sender, 'member': call.name, 'task': str(call.arguments.task)};"
+        "whom = 'itself' if call.name == sender else f'{call.name}, who is not in its team'",
+        "clock",
+    )
+    _add_start(graph, "failed")
+    refusal = "f'Constraint: {sender} cannot delegate to {whom}'"
+    _add_record(graph, "failed", f"'status': 'refused', 'error': {refusal}", "return")
+    graph.add("return", End())
+    return site.define(f"delegate:{sender}/stray", Graph(states=graph.states))
+
+
+def _add_start(graph: Sketch, *edges: Edge | str) -> None:
+    graph.add("clock", Effect(function="flowc.now", into="began_at"), "started")
+    _add_record(graph, "started", "'status': 'running'", *edges)
+
+
+def _add_record(graph: Sketch, id: str, fields: str, *edges: Edge | str) -> None:
+    """Shielded, so that whatever has started is seen to end."""
+    told = f"'name': 'delegation {id}', 'value': request | {{{fields}}}, 'began_at': began_at"
+    note = Effect(function="flowc.emit", arguments=graph.expr(f"{{{told}}}"), shielded=True)
+    graph.add(id, note, *edges)
+
+
 def _callees_in(body: Graph) -> Iterator[str]:
     """A member may be listed under another name than it was declared with."""
     for step in body.states.values():
         if isinstance(step, Ask | Effect):
             yield step.agent if isinstance(step, Ask) else step.function
+        if isinstance(step, Call):
+            yield step.graph
         if isinstance(step, Blocking) and step.options and step.options.approve:
             yield step.options.approve.callee

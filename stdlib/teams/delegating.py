@@ -24,6 +24,8 @@ BACKGROUND_CELLS: Final = {
 
 _SETTING_ASIDE: Final = "messages += [reply | {'calls': []}]"
 _REMINDER: Final = "Before you finish, you must have an answer from: {delegation_missing}."
+_REMINDING: Final = f"messages += [{{'role': 'user', 'text': f{_REMINDER!r}}}]"
+_NOTING_MISSING: Final = "delegation_missing = ', '.join([it for it in required if it not in {}])"
 _BREACH: Final = "{delegation_manager} finished without an answer from {delegation_missing}"
 
 
@@ -42,7 +44,10 @@ def _has_background(agent: Conversation) -> bool:
 def _open(agent: Conversation, then: str) -> None:
     bound = agent.expr("task.get('bind')" if "bind" in agent.given else "None")
     agent.cells |= {BIND_CELL: bound} | cells_of(agent.settings)
-    first = ["delegation_reminded = False"] if _is_required(agent) else []
+    first = []
+    if _is_required(agent):
+        agent.let(delegation_answered=Var(name=ANSWERED), delegation_manager=agent.ask.agent)
+        first.append("delegation_reminded = False")
     if _has_background(agent):
         agent.beside = agent.ask.aids["beside"]
         agent.cells |= {cell.name: Const(value=[]) for cell in BACKGROUND_CELLS.values()}
@@ -77,20 +82,30 @@ def _await_work(agent: Conversation, then: str) -> None:
     _add_wait_for_work(agent, "unread.wait", agent.ask_again)
 
 
+def _warn(agent: Conversation, then: str) -> None:
+    """The last turn offers no tools, so the one before it is the last chance to delegate."""
+    is_due = "turn == max_turns - 1 and not delegation_reminded"
+    heard = "delegation_answered"
+    if _has_background(agent):
+        heard += " + [job.request.member for job in delegation_jobs]"
+    agent.set("last_chance", "", agent.edge("last_chance.check", is_due), then)
+    missing = agent.edge("last_chance.remind", "delegation_missing")
+    agent.set("last_chance.check", _NOTING_MISSING.format(heard), missing, then)
+    agent.set("last_chance.remind", _REMINDING, then)
+
+
 def _require(agent: Conversation, then: str) -> None:
-    agent.let(delegation_answered=Var(name=ANSWERED), delegation_manager=agent.ask.agent)
     is_no_answer = "reply.finish == 'length' and on_cut_off != 'keep'"
     agent.set(
         "required",
-        "delegation_missing = ', '.join([it for it in required if it not in delegation_answered])",
+        _NOTING_MISSING.format("delegation_answered"),
         agent.edge(then, f"not delegation_missing or {is_no_answer}"),
         agent.edge("required.breach", "delegation_reminded or turn >= max_turns"),
         "required.remind",
     )
-    reminder = f"messages += [{{'role': 'user', 'text': f{_REMINDER!r}}}]"
     agent.set(
         "required.remind",
-        f"{_SETTING_ASIDE}; {reminder}; delegation_reminded = True",
+        f"{_SETTING_ASIDE}; {_REMINDING}; delegation_reminded = True",
         agent.ask_again,
     )
     breach = f"{{'kind': 'Constraint', 'message': f{_BREACH!r}}}"
@@ -98,7 +113,10 @@ def _require(agent: Conversation, then: str) -> None:
 
 
 OPENING: Final = (Stage("delegation", _is_manager, _open),)
-BEFORE_EACH_REQUEST: Final = (Stage("reports", _has_background, _report),)
+BEFORE_EACH_REQUEST: Final = (
+    Stage("reports", _has_background, _report),
+    Stage("last_chance", _is_required, _warn),
+)
 BEFORE_ANSWERING: Final = (
     Stage("unread", _has_background, _await_work),
     Stage("required", _is_required, _require),

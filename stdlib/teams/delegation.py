@@ -16,7 +16,8 @@ from flowc.compiler.rewrites.map_items import DEFAULT_LIMIT
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.conducting import setting_of
-from flowc.stdlib.teams.attempts import attempt_of, call_of, request_of
+from flowc.stdlib.agents.dispatch import ON_UNKNOWN
+from flowc.stdlib.teams.attempts import attempt_of, call_of, request_of, stray_attempt_of
 from flowc.stdlib.teams.constraints import Constraints
 from flowc.stdlib.teams.delegating import BACKGROUND_CELLS, IS_MANAGER
 
@@ -43,9 +44,10 @@ def _write(site: Site[Ask]) -> None:
     names = {member.name for member in ask.members}
     tools = [tool for tool in ask.tools if tool.name not in names]
     tools += (tool_of(site, member) for member in ask.members)
-    beside = _background_work(site) if any(_may_detach(ask, it) for it in ask.members) else None
     settings = ask.settings | {IS_MANAGER: Const(value=True)}
-    aids = ask.aids | ({"beside": beside} if beside else {})
+    aids = ask.aids | {ON_UNKNOWN: stray_attempt_of(site, ask.agent)}
+    if any(_may_detach(ask, member) for member in ask.members):
+        aids["beside"] = _background_work(site)
     site.add(site.id, ask.but(tools=tuple(tools), members=(), settings=settings, aids=aids))
 
 

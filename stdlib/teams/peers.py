@@ -9,7 +9,8 @@ from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.conducting import setting_of
-from flowc.stdlib.teams.attempts import attempt_of, call_of, request_of
+from flowc.stdlib.agents.dispatch import ON_UNKNOWN
+from flowc.stdlib.teams.attempts import attempt_of, call_of, request_of, stray_attempt_of
 
 MAX_DEPTH: Final = 3
 _DEPTH: Final = "@peers.depth"
@@ -40,7 +41,7 @@ def _write(site: Site[Ask]) -> None:
 
     def among_peers(member: AgentTool) -> AgentTool:
         tools = [tool_of(member, peer) for peer in plain if peer.name != member.name]
-        body = _with_tools(graphs[member.body], tools)
+        body = _with_tools(graphs[member.body], tools, stray_attempt_of(site, member.name))
         return member.but(body=site.define(name_of(member), body))
 
     def tool_of(sender: AgentTool, peer: AgentTool) -> AgentTool:
@@ -58,14 +59,15 @@ def _write(site: Site[Ask]) -> None:
     site.add(site.id, wired)
 
 
-def _with_tools(body: Graph, peers: list[AgentTool]) -> Graph:
+def _with_tools(body: Graph, peers: list[AgentTool], stray: str) -> Graph:
     """Only a member that chooses its own tools can delegate. Those keep their names."""
 
     def equipped(state: State) -> State:
         if not (isinstance(state, Ask) and setting_of(state, "team") in (None, "manager")):
             return state
         taken = {tool.name for tool in (*state.tools, *state.members)}
-        return state.but(tools=(*state.tools, *(it for it in peers if it.name not in taken)))
+        tools = (*state.tools, *(it for it in peers if it.name not in taken))
+        return state.but(tools=tools, aids=state.aids | {ON_UNKNOWN: stray})
 
     return body.but(
         cells=body.cells | {_DEPTH: Sketch().expr("arguments.get('depth', 0)")},

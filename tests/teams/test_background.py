@@ -83,3 +83,21 @@ def test_a_member_that_runs_alone_is_always_waited_for(crew):
     crew.run(team(DETACHED, "agent a { sequential = True }\nagent b { }"))
     offered = crew.asked("lead")[0].raw["tools"]
     assert [list(it["parameters"]["properties"]) for it in offered] == [["task"], ["task", "wait"]]
+
+
+@pytest.mark.parametrize("seconds", [1, 200])
+def test_resuming_a_failed_manager_keeps_or_takes_up_its_work(crew, seconds):
+    first = [to("a", "dawdle", wait=False), to("b", wait=False), work(seconds)]
+    crew.replying(script(lead=[first, KeyError("x")]))
+    assert crew.run(team(f"{DETACHED}; tools = [slow]; max_delegations = 2")).status == "failed"
+    run = crew.replying(script(lead=["done"])).resume()
+    assert (run.output, crew.ledger, tasks_of(crew, "b")) == ("done", ["own work"], [])
+    assert tasks_of(crew, "a") == (["dawdle"] if seconds < 100 else [])
+    assert [it.status for it in run.delegations] == ["completed"] * 2
+
+
+def test_resuming_after_a_breach_asks_the_manager_again(crew):
+    crew.replying(script(lead=[to("b", "dawdle", wait=False), "early"]))
+    assert crew.run(team(f"{DETACHED}; required = [a]")).error.kind == "Constraint"
+    crew.replying(script(lead=["", "", "", to("a", wait=False), "done"]))
+    assert (crew.resume().output, tasks_of(crew, "b")) == ("done", [])

@@ -2,7 +2,7 @@ import pytest
 
 import flowc
 from flowc import events
-from flowc.governance import Allow, Ask, Block, Replace, after
+from flowc.governance import Allow, Ask, Block, Replace, Rewrite, after
 from flowc.testing import ToolCall
 from tests.teams.managing import endings, last_heard, script, tasks_of, team, to
 
@@ -107,6 +107,47 @@ def test_resuming_asks_the_manager_again(crew):
 def test_no_reminder_goes_past_the_last_turn(crew):
     run = crew.replying(script(lead=[to("b"), "done"])).run(team("required = [a]; max_turns = 2"))
     assert (run.error.kind, len(crew.asked("lead"))) == ("Constraint", 2)
+
+
+@pytest.mark.parametrize(("first", "is_told"), [("a", False), ("b", True)])
+def test_a_manager_is_reminded_while_it_still_has_tools(crew, first, is_told):
+    crew.replying(script(lead=[to(first), to("a"), "done"]))
+    assert crew.run(team("required = [a]; max_turns = 3")).output == "done"
+    heard = [asked.messages[-1]["text"] for asked in crew.asked("lead")]
+    assert [it.endswith("an answer from: a.") for it in heard] == [False, is_told, False]
+
+
+def test_a_task_for_a_stranger_is_a_refusal_and_another_unknown_tool_is_not(crew):
+    crew.replying(script(lead=[[to("c", 7), ToolCall("d", {})], to("a"), "done"]))
+    crew.run(team("max_delegations = 1"))
+    assert endings(crew) == [("c", "7", "refused"), ("a", "go", "completed")]
+
+
+@pytest.mark.parametrize("options", ["", "with timeout=9, retry=2", "with max_total_tokens=99"])
+@pytest.mark.parametrize("style", ["", "peers = True"])
+def test_governors_are_asked_about_a_flow_that_is_a_member(crew, style, options):
+    verdicts = {"1": Block("no"), "2": Ask("sure?"), "3": Rewrite({"prompt": "three"})}
+
+    def governor(call):
+        is_b = (call.kind, call.callee) == ("agent", "b")
+        return verdicts[call.arguments["prompt"]] if is_b else Allow()
+
+    crew.settings["governors"] = [governor]
+    b = f'flow b(text: str, end: str = "!") -> str {options} {{ return note(text + end) }}'
+    crew.replying(script(lead=[[to("b", task) for task in "123"], "done"]))
+    crew.run(team(f"max_delegations = 1; {style}", "agent a { }\n" + b))
+    assert crew.answer("sure?", False).output == "done"
+    assert [status for *_, status in endings(crew)] == ["refused", "refused", "completed"]
+    assert crew.ledger == ["three!"]
+
+
+def test_governors_are_asked_about_a_flow_in_any_team(crew):
+    crew.settings["governors"] = [lambda call: Block("no") if call.callee == "b" else Allow()]
+    members = "agent a { }\nflow b(task: str) -> str { return note(task) }"
+    run = crew.replying(script()).run(
+        team('team = "sequential"', members, 'b("1")\nreturn lead("Go")')
+    )
+    assert (run.error.kind, crew.ledger) == ("Blocked", ["1"])
 
 
 def test_a_typed_answer_is_the_manager_s_alone(crew):

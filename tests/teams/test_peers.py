@@ -1,16 +1,25 @@
+import pytest
+
 from flowc.governance import Allow, Block
 from tests.teams.managing import endings, last_heard, script, team, to
 
 
-def test_a_member_may_ask_its_peers_but_not_itself_or_a_stranger(crew):
+@pytest.mark.parametrize("strategy", ["react", "reflact", "reflexion"])
+def test_a_member_may_ask_its_peers_but_not_itself_or_a_stranger(crew, strategy):
     crew.replying(script(lead=[to("a"), "done"], a=[[to("a"), to("c"), to("b")], "ok"]))
-    run = crew.run(team("peers = True", "agent a { }\nagent b { }\nagent c { }"))
+    members = f'agent a {{ strategy = "{strategy}" }}\nagent b {{ }}\nagent c {{ }}'
+    run = crew.run(team("peers = True", members))
     assert crew.asked("a")[-1].tool_results == [
         "there is no tool a. The tools are: b",
         "there is no tool c. The tools are: b",
         "b did go",
     ]
-    assert [(it.sender, it.member) for it in run.delegations] == [("lead", "a"), ("a", "b")]
+    assert [(it.sender, it.member, it.status, it.error) for it in run.delegations] == [
+        ("lead", "a", "completed", None),
+        ("a", "a", "refused", "Constraint: a cannot delegate to itself"),
+        ("a", "c", "refused", "Constraint: a cannot delegate to c, who is not in its team"),
+        ("a", "b", "completed", None),
+    ]
 
 
 def test_a_task_is_passed_on_three_times_at_most(crew):
