@@ -36,6 +36,11 @@ def enforce_scopes(module: Module) -> Module:
     return _Enforcer(module).rewritten()
 
 
+def withheld_tools(module: Module, ask: Ask) -> Expr | None:
+    """Its tools whose scopes are not held, each with its refusal. `None` if none needs any."""
+    return _Enforcer(module).withheld(ask)
+
+
 class _Enforcer:
     def __init__(self, module: Module) -> None:
         self._module = module
@@ -83,26 +88,23 @@ class _Enforcer:
             _keep_for_undo(site, state)
         elif isinstance(state, Blocking):
             step = without(state, "scopes")
-            if isinstance(step, Ask):
-                step = self._hiding_tools(step)
+            if isinstance(step, Ask) and (withheld := self.withheld(step)):
+                step = step.but(settings=step.settings | {"withheld": withheld})
             limit = _narrower(limit, _scopes_of(state))
             if limit is not None and _is_call(state) and self._matters_to(state):
                 step = _narrowed(site, step, limit, f"{home}/{site.id}/(scopes)")
             site.add(site.id, step)
 
-    def _hiding_tools(self, ask: Ask) -> Ask:
+    def withheld(self, ask: Ask) -> Expr | None:
         graphs = {tool.name: self._module.graphs[tool.body] for tool in ask.tools}
         starts = {name: graph.states[graph.start] for name, graph in graphs.items()}
         wanted = {name: sorted(self._needs_ahead(start)) for name, start in starts.items()}
         if not (wanted := {name: needs for name, needs in wanted.items() if needs}):
-            return ask
+            return None
         sketch = Sketch()
         sketch.let(wanted=wanted, held=_held(None))
         refusal = f"'Denied: ' + {_REFUSAL}"
-        withheld = sketch.expr(
-            f"{{tool: {refusal} for tool, needs in wanted.items() if {_LACKING}}}"
-        )
-        return ask.but(settings=ask.settings | {"withheld": withheld})
+        return sketch.expr(f"{{tool: {refusal} for tool, needs in wanted.items() if {_LACKING}}}")
 
     def _needs_ahead(self, state: State) -> Scopes:
         """What the step needs that this state leads up to, past its approval and its budget."""

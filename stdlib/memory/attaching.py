@@ -30,9 +30,21 @@ _TOOL_DOC: Final = (
 )
 
 
+def add_tools(module: Module) -> Module:
+    varying = _given_scopes(module)
+
+    def write(site: Site[Ask]) -> None:
+        ask = site.state
+        for memory in _scoped(ask, varying):
+            if memory.get("writable"):
+                ask = ask.but(tools=(*ask.tools, _tool_for(memory, ask, site)))
+        site.add(site.id, ask)
+
+    return expand(module, Ask, "memory", write, has_memory)
+
+
 def attach_memories(module: Module) -> Module:
-    asks = _asks_in(module, *module.graphs)
-    varying = {name for ask in asks for name in _parts_of(ask)[1]}
+    varying = _given_scopes(module)
     homes = {id(s): name for name, graph in module.graphs.items() for s in graph.states.values()}
     module = expand(module, Ask, "memory", partial(_write, varying, homes), has_memory)
 
@@ -63,18 +75,23 @@ def _parts_of(ask: Ask) -> tuple[list[Json], dict[str, Expr]]:
     raise AssertionError("the checker lists memories in no other way")
 
 
-def _write(varying: set[str], homes: dict[int, str], site: Site[Ask]) -> None:
-    memories, scopes = _parts_of(site.state)
+def _given_scopes(module: Module) -> set[str]:
+    """The memories to which some call gives a scope."""
+    return {name for ask in _asks_in(module, *module.graphs) for name in _parts_of(ask)[1]}
+
+
+def _scoped(ask: Ask, varying: set[str]) -> list[Json]:
     # If some call gives a scope, one that forgets to must fail, and not share a default one.
-    memories = [
+    return [
         memory
         | {"scope": memory.get("scope", None if memory["name"] in varying else _DEFAULT_SCOPE)}
-        for memory in memories
+        for memory in _parts_of(ask)[0]
     ]
+
+
+def _write(varying: set[str], homes: dict[int, str], site: Site[Ask]) -> None:
+    memories, scopes = _scoped(site.state, varying), _parts_of(site.state)[1]
     ask = site.state.but(settings=site.state.settings | {"memory": Const(value=memories)})
-    for memory in memories:
-        if memory.get("writable"):
-            ask = ask.but(tools=(*ask.tools, _tool_for(memory, ask, site)))
     if not scopes:
         site.add(site.id, ask)
         return
@@ -101,6 +118,6 @@ def _tool_for(memory: Json, ask: Ask, site: Site[Ask]) -> AgentTool:
     body.end("return", "'Remembered.'")
     name = f"remember_{memory['name']}"
     graph = site.define(f"memory:{memory['name']}", Graph(states=body.states))
-    while any(tool.name == name for tool in ask.tools):
+    while any(tool.name == name for tool in (*ask.tools, *ask.members)):
         name += "_"
     return AgentTool(name=name, doc=_TOOL_DOC, parameters=record(entity=STR, fact=STR), body=graph)

@@ -6,13 +6,26 @@ from flowc.compiler.ir.module import Module
 from flowc.stdlib.agents.stages import Conversation, Stage
 
 
+def offer_memory_tools(module: Module) -> Module:
+    """It comes before the strategies, which take over the tools that an agent has by then."""
+    if not _uses_memory(module):
+        return module
+    from flowc.stdlib.memory.attaching import add_tools
+
+    return add_tools(module)
+
+
 def wire_memories(module: Module) -> Module:
-    states = (state for graph in module.graphs.values() for state in graph.states.values())
-    if not any(isinstance(state, Ask) and has_memory(state) for state in states):
+    if not _uses_memory(module):
         return module
     from flowc.stdlib.memory.attaching import attach_memories
 
     return attach_memories(module)
+
+
+def _uses_memory(module: Module) -> bool:
+    states = (state for graph in module.graphs.values() for state in graph.states.values())
+    return any(isinstance(state, Ask) and has_memory(state) for state in states)
 
 
 def has_memory(ask: Ask) -> bool:

@@ -90,6 +90,9 @@ def _add_planning(graph: Conductor, repertoire: Repertoire) -> None:
 def _add_checking(graph: Conductor, repertoire: Repertoire) -> None:
     graph.let(usable=repertoire.names)
     finding = "problems = plan_problems(steps, usable, list(finished), max_steps)"
+    if repertoire.may_withhold:
+        denied = "for it in steps if it.use and it.use in withheld"
+        finding += f" + [f'step `{{it.id}}`: {{withheld[it.use]}}' {denied}]"
     if "required" in graph.settings:
         left_out = "for name in unheard if name not in [it.use for it in steps]"
         finding += f" + [f'no step uses `{{name}}`, which is required' {left_out}]"

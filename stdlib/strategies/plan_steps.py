@@ -9,7 +9,7 @@ from typing import Final
 
 from flowc.compiler.ir.expressions import Const, Expr, Var
 from flowc.compiler.ir.node import Json
-from flowc.compiler.ir.states import ERROR, Edge, Wait
+from flowc.compiler.ir.states import ERROR, Wait
 from flowc.compiler.ir.types import BOOL, STR, Field, Record
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.conducting import Conductor
@@ -73,7 +73,8 @@ def step_graph(agent: Conductor, repertoire: Repertoire) -> str:
 
 def _add_model_steps(graph: Sketch, agent: Conductor) -> None:
     given = "{'prompt': brief, 'attach': attach, 'bind': bind}"
-    raised = Edge(on=ERROR, into="error", to="raised")
+    # No other plan could be paid for either.
+    raised = graph.edge("raised", "error.kind != 'Budget'").but(on=ERROR, into="error")
     for tool in agent.ask.tools:
         work = agent.own_request(given, _REPORT, "report").but(tools=(tool,))
         graph.add(f"use.{tool.name}", work, "reported", raised)

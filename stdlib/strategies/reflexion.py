@@ -11,9 +11,9 @@ from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.states import ERROR
 from flowc.compiler.ir.types import STR
 from flowc.stdlib.agents.conducting import Conductor
-from flowc.stdlib.strategies.attempts import attempt
 from flowc.stdlib.strategies.records import NEXT_ATTEMPT, REPORT, read_record
 from flowc.stdlib.strategies.refusals import IS_REFUSAL
+from flowc.stdlib.strategies.tries import attempt
 
 _MAX_ATTEMPTS: Final = Const(value=3)
 _ASK_FOR_CRITIQUE: Final = (

@@ -7,11 +7,12 @@ from flowc.compiler.ir.macros import AgentTool, Ask
 from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.semantics.json_schema import json_schema
 from flowc.compiler.ir.states import Call, End
-from flowc.compiler.ir.types import NONE, Exactly, Type, union
+from flowc.compiler.ir.types import NONE, STR, Exactly, Type, union
 from flowc.compiler.ir.verify import reachable_states
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.conducting import Conductor
 from flowc.stdlib.agents.dispatch import dispatcher
+from flowc.stdlib.scopes import withheld_tools
 from flowc.stdlib.teams.constraints import ANSWERED, cells_of
 from flowc.stdlib.teams.delegation import tool_of
 
@@ -29,7 +30,8 @@ class Repertoire:
     """Members are reached as a manager reaches them, so its constraints hold across all calls.
 
     The conductor may then name `constraints` (text, for a prompt), and if any member is
-    `required`, `unheard` (those of them that have not answered).
+    `required`, `unheard` (those of them that have not answered). If `may_withhold`, it may name
+    `withheld`: the tools whose scopes the run lacks, each with its refusal.
     """
 
     def __init__(self, graph: Conductor, strategy: str) -> None:
@@ -38,6 +40,11 @@ class Repertoire:
         self.names = [it.name for it in self._all]
         self.choice: Type = union(*(Exactly(value=it) for it in self.names)) if self._all else NONE
         """The type of a name that may be used."""
+        withheld = withheld_tools(graph.site.module, graph.ask)
+        self.may_withhold = withheld is not None
+        if withheld is not None:
+            graph.let(withheld=withheld)
+            self.choice = STR  # A schema that listed the names would offer them all.
         graph.cells |= cells_of(graph.settings)
         rules = {name: graph.settings[name] for name in _CONSTRAINTS if name in graph.settings}
         graph.let(rules=dict_of(**rules), rules_heading="\n\nKeep to these rules in using them:\n")
@@ -58,7 +65,8 @@ class Repertoire:
             for it in self._all
         ]
         self._graph.let(described=described)
-        return _WITHOUT_BOUND
+        hiding = "; tools = [tool for tool in tools if tool.name not in withheld]"
+        return _WITHOUT_BOUND + (hiding if self.may_withhold else "")
 
     def define(self, part: str, sketch: Sketch) -> str:
         return self._graph.site.define(f"{self._home}/{part}", Graph(states=sketch.states))

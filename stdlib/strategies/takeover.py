@@ -11,17 +11,19 @@ from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.states import ERROR
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.stdlib.agents.conducting import Conductor
-from flowc.stdlib.strategies.attempts import attempt
+from flowc.stdlib.memory.wiring import offer_memory_tools
 from flowc.stdlib.strategies.records import NEXT_ATTEMPT, REPORT, keep_records, read_record
 from flowc.stdlib.strategies.refusals import IS_REFUSAL
 from flowc.stdlib.strategies.respact import offer_questions
+from flowc.stdlib.strategies.tries import attempt
 
 _AID: Final = "fallback_agent"
 
 
 def wire_takeovers(module: Module) -> Module:
-    # The questions come first, so that a person's answers are in the record.
-    module = keep_records(offer_questions(module), "takeover", _has_successor)
+    # An agent gets all its tools first, so that each try has them and their calls are recorded.
+    module = offer_questions(offer_memory_tools(module))
+    module = keep_records(module, "takeover", _has_successor)
     return expand(module, Ask, "takeover", _write, _has_successor)
 
 

@@ -5,8 +5,8 @@ from typing import Final
 from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.module import Module
 from flowc.stdlib.agents.conducting import setting_of, wire_conductors
-from flowc.stdlib.strategies.attempts import relay_conductors
 from flowc.stdlib.strategies.records import keep_records
+from flowc.stdlib.strategies.tries import relay_conductors
 
 _HOMES: Final = {"reflexion": "reflexion", "plan_execute": "plan_execute", "dynamic": "dynamic"}
 

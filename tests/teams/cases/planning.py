@@ -19,17 +19,26 @@ CASES = {
     "plan_execute": Case(
         _PAY
         + """
-        agent clerk { strategy = "plan_execute"; tools = [pay, flaky]; review_plan = True }
+        agent clerk { strategy = "plan_execute"; tools = [pay, broken] }
         flow main() -> str {
           return clerk("Settle it", plan=[
             {"id": "a", "task": "Think"},
-            {"id": "b", "task": "Try", "use": "flaky", "arguments": {"text": "b", "failures": 9}},
+            {"id": "b", "task": "Try", "use": "broken", "arguments": {"text": "b"}},
           ])
         }
         """,
         _planning,
         "settled",
-        {"plan": True, "bill": True},
+        {"bill": True},
+    ),
+    "plan_execute under review": Case(
+        """
+        agent clerk { strategy = "plan_execute"; review_plan = True }
+        flow main() -> str { return clerk("Settle it") }
+        """,
+        lambda request: {"plan": []} if "write a plan" in request.prompt else "settled",
+        "settled",
+        {"plan": True},
     ),
     "dynamic": Case(
         _PAY
