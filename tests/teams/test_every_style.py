@@ -2,6 +2,7 @@
 
 import contextlib
 import pkgutil
+from functools import cache
 from importlib import import_module
 from itertools import count
 
@@ -10,6 +11,7 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from flowc.compiler.checker.coordination import styles
 from flowc.compiler.printers.text import to_text
+from flowc.engine import archive
 from flowc.engine.stores.sqlite import SqliteStore
 from tests.support.world import RUN, Crashed
 from tests.teams import cases
@@ -57,7 +59,9 @@ class Doomed(Crew):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_it_survives_a_crash_at_every_step(name, tmp_path):
+def test_it_survives_a_crash_at_every_step(name, tmp_path, monkeypatch):
+    # Each of some hundred engines would parse and verify the same stored graph.
+    monkeypatch.setattr(archive, "load_module", cache(archive.load_module))
     case, paid_for = CASES[name], 0
     for fatal in count(1):
         (folder := tmp_path / str(fatal)).mkdir()
