@@ -208,7 +208,7 @@ def _totals_of(
     names: dict[str, str] = {}
     for record in steps:
         if record.line is not None:
-            name = record.step if record.flow == entry_flow else f"{record.flow}.{record.step}"
+            name = _name_in_totals(record, entry_flow)
             grouped.setdefault(name, []).append(record)
             names[record.path] = name
     spent: dict[str, Spending] = {name: {} for name in grouped}
@@ -221,6 +221,17 @@ def _totals_of(
         name: StepTotal(len(records), _seconds_of(records), Usage.of(spent[name]))
         for name, records in grouped.items()
     }
+
+
+def _name_in_totals(record: StepRecord, entry_flow: str) -> str:
+    """An agent reaches a callee through a routine named `ROLE:NAME`, or `ROLE:NAME:VARIANT`."""
+    if record.flow == entry_flow:
+        return record.step
+    owner = ":".join(record.flow.split(":")[:2])
+    callee, dot, option = record.step.partition(".")
+    if ":" in owner and owner.endswith((f":{callee}", f".{callee}")):
+        return owner + dot + option
+    return f"{owner}.{record.step}"
 
 
 def _seconds_of(records: Sequence[StepRecord]) -> float:

@@ -11,7 +11,7 @@ refusal the frames unwind, as for a cancellation, up to the step whose budget it
 """
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from typing import Final
 
 from flowc.compiler.ir.expressions import Const, Expr, Var, dict_of
@@ -55,16 +55,8 @@ _SPENT: Final = f"[b for b in budgets or [] if {_REACHED}]"
 
 
 def open_budgets(module: Module) -> Module:
-    homes = {
-        id(state): name
-        for name, graph in module.graphs.items()
-        for state in graph.states.values()
-        if isinstance(state, Blocking) and _limits_of(state)
-    }
-    if not homes:
-        return module
-    module = expand(module, Blocking, "budget", partial(_write_budget, homes), _limits_of)
-    return _sparing_cleanups(module)
+    opened = expand(module, Blocking, "budget", _write_budget, _limits_of)
+    return module if opened is module else _sparing_cleanups(opened)
 
 
 def meter_requests(module: Module) -> Module:
@@ -87,6 +79,11 @@ def budgeted_graphs(module: Module, limit: str | None = None) -> Iterator[str]:
             yield name
 
 
+def tokens_used() -> Expr:
+    """Of the innermost budget around the state that reads it."""
+    return _over_cells("accounts[budgets[-1].account].tokens")
+
+
 async def is_spent(call: Invocation) -> bool:
     """Whether a request that the graph let through would be stopped if it came now."""
     scope = Scope()
@@ -96,9 +93,13 @@ async def is_spent(call: Invocation) -> bool:
 
 @cache
 def _spent_budgets() -> Evaluator:
+    return build(_over_cells(_SPENT), {})
+
+
+def _over_cells(source: str) -> Expr:
     sketch = Sketch()
     sketch.let(**_CELLS)
-    return build(sketch.expr(_SPENT), {})
+    return sketch.expr(source)
 
 
 def _limits_of(state: Blocking) -> dict[str, Expr]:
@@ -110,9 +111,9 @@ def _limits_of(state: Blocking) -> dict[str, Expr]:
 # The step that carries the option
 
 
-def _write_budget(homes: dict[int, str], site: Site[Blocking]) -> None:
+def _write_budget(site: Site[Blocking]) -> None:
     step, limits = site.state, _limits_of(site.state)
-    name = f"{homes[id(step)]}/{site.id}.budget"
+    name = f"{site.home}/{site.id}.budget"
     site.pin(**limits)
     site.let(**_CELLS, name=name)
     site.let(limits=dict_of(**{kind: site.expr(kind) for kind in limits}))

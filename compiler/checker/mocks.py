@@ -12,6 +12,7 @@ from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.relations import Fit
 from flowc.compiler.checker.symbols import UNKNOWN, Agent, Callee, Refused, Tool, Typed
 from flowc.compiler.ir.expressions import Const, ListOf
+from flowc.compiler.ir.macros import TRANSFER_TO
 from flowc.compiler.ir.types import (
     ANY,
     BOOL,
@@ -188,7 +189,7 @@ def _tool_call(cx: Context, node: syntax.Expr) -> tree.Term:
     """A call as a model would ask for it. Arguments may be missing, since `bind` supplies some."""
     match node:
         case syntax.Call(callee=syntax.Name(text=name), arguments=(), keywords=()):
-            receiver = cx.symbols.get(name.removeprefix("transfer_to_"))
+            receiver = cx.symbols.get(name.removeprefix(TRANSFER_TO))
             if name not in cx.symbols and isinstance(receiver, Callee):
                 return Const(value={"name": name, "arguments": {}})
     if not (

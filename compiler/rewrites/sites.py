@@ -59,12 +59,14 @@ def pruned(module: Module) -> Module:
 class Site(Sketch, Generic[S]):
     """Where one state stood. Its variables are named after it, and so are the states it adds."""
 
-    def __init__(self, rewriter: _Rewriter, graph: Graph, id: str, state: S) -> None:
+    def __init__(self, rewriter: _Rewriter, home: str, id: str, state: S) -> None:
         super().__init__(prefix=f"${id}.")
         self.id, self.state, self.module = id, state, rewriter.module
+        self.home = home
+        """The name of the graph that it is in."""
         self.define = rewriter.define
         self.jumps: dict[str, str] = {}
-        self._rewriter, self._graph = rewriter, graph
+        self._rewriter, self._graph = rewriter, rewriter.module.graphs[home]
         self._pins: list[Assignment] = []
 
     def __truediv__(self, word: str) -> str:
@@ -165,7 +167,7 @@ class _Rewriter:
 
     def graph(self, name: str) -> Graph:
         if name not in self._graphs:
-            self._graphs[name] = self._rewrite(self.module.graphs[name])
+            self._graphs[name] = self._rewrite(name)
         return self._graphs[name]
 
     def define(self, name: str, graph: Graph) -> str:
@@ -175,9 +177,10 @@ class _Rewriter:
         self._graphs[name] = graph
         return name
 
-    def _rewrite(self, graph: Graph) -> Graph:
+    def _rewrite(self, name: str) -> Graph:
+        graph = self.module.graphs[name]
         sites = {
-            id: self._site(graph, id, state)
+            id: self._site(name, id, state)
             for id, state in graph.states.items()
             if self._matches(state)
         }
@@ -194,8 +197,8 @@ class _Rewriter:
         live = reachable_states(graph.but(states=states))
         return graph.but(states={id: state for id, state in states.items() if id in live})
 
-    def _site(self, graph: Graph, id: str, state: State) -> Site[BaseState]:
-        site: Site[BaseState] = Site(self, graph, id, state)
+    def _site(self, home: str, id: str, state: State) -> Site[BaseState]:
+        site: Site[BaseState] = Site(self, home, id, state)
         self._write(site)  # type: ignore[arg-type]
         if site.after == site / "nowhere":
             site.fail(site.after, "{'kind': 'Invalid', 'message': 'this step cannot finish'}")

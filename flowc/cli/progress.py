@@ -15,6 +15,7 @@ from flowc.engine.decisions import DECIDE
 from flowc.stdlib.budgets import ALLOWANCE_EFFECT
 from flowc.stdlib.models.chains import LINEUP_EFFECT
 from flowc.stdlib.scopes import SCOPES_EFFECT
+from flowc.stdlib.teams.paths import shown_path
 
 _INSTANT = (
     *(EMIT, WARN, "flowc.now", "flowc.random", "flowc.uuid"),
@@ -80,11 +81,11 @@ class Progress:
             gist = clip(" ".join(step.streamed[:_STREAM_HEAD].split()), 50)
             note = f"  {duration(event.seconds)}  {gist}".rstrip()
             ending, line = "finished", [(f"{self._tick} ", "green"), *title, (note, "dim")]
-        alike = (_REPETITION.sub("", event.path), ending)
+        alike = (_REPETITION.sub("", shown_path(event.path)), ending)
         self._endings[alike] += 1
         return line if self._endings[alike] <= _MOST_ALIKE else None
 
 
 def _title(path: str, function: str) -> Line:
-    name = function.removeprefix("flowc.")
+    path, name = shown_path(path), function.removeprefix("flowc.")
     return [path] if _REPETITION.sub("", path).endswith(name) else [path, (f" {name}", "cyan")]

@@ -10,6 +10,7 @@ from flowc.engine.builtins import EMIT, WARN
 from flowc.engine.journal import Entry
 from flowc.engine.views import History
 from flowc.stdlib.agents.needs import MODEL_EFFECT
+from flowc.stdlib.teams.paths import shown_path
 
 HEADINGS = ("AT", "STEP", "WHAT", "TOOK", "RESULT")
 
@@ -17,7 +18,7 @@ _FIRST, _LAST = 15, 35
 _LONGEST_RESULT = 80
 # A signal has an entry of its own for when it was sent, and another for when a step took it.
 _INTERNAL = ("flowc.pause", "flowc.signal")
-_BACKING_OFF = re.compile(r"\.retry\.(jitter|pause)[#~\d]*$")
+_TIMEKEEPING = re.compile(r"(\.retry\.(jitter|pause)|/attempt/clock)[#~\d]*$")
 
 
 def timeline(history: History) -> list[Line]:
@@ -33,7 +34,7 @@ def timeline(history: History) -> list[Line]:
 def _is_news(entry: Entry) -> bool:
     if entry.label == WARN:
         return bool(entry.value)
-    return entry.label not in _INTERNAL and not _BACKING_OFF.search(entry.subject)
+    return entry.label not in _INTERNAL and not _TIMEKEEPING.search(entry.subject)
 
 
 def _row(entry: Entry, started_at: float) -> Line:
@@ -48,7 +49,7 @@ def _row(entry: Entry, started_at: float) -> Line:
         case _:
             what = entry.label.removeprefix("flowc.") + (" (late)" if entry.kind == "late" else "")
             took = duration(entry.at - (entry.began_at or entry.at))
-            return [at, entry.subject, what, (took, "dim"), _result(entry)]
+            return [at, shown_path(entry.subject), what, (took, "dim"), _result(entry)]
 
 
 def _result(entry: Entry) -> Part:

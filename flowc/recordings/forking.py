@@ -22,6 +22,7 @@ from flowc.engine.rehearsals import Arrival, Halter, Scout
 from flowc.engine.replay import SNAPSHOT_VERSION, taken_back
 from flowc.engine.stores.protocol import Launch, Origin, Store
 from flowc.stdlib.sessions.effects import CLOSE
+from flowc.stdlib.teams.paths import paths_shown_as
 
 _ERROR_KEYS: Final = {"kind", "message", "blames", "since"}
 
@@ -93,7 +94,10 @@ def _moment_before(archive: Archive, run_id: str, at: str) -> _Moment:
     replica = archive.replica(run_id)
     program, launch = replica.interpreter.program, replica.launch
     entries = archive.store.entries(run_id)
-    scout = Scout(program, launch, at.removesuffix("!")).through(entries)
+    path, *others = paths_shown_as(at, (entry.subject for entry in entries)) or [at]
+    if others:
+        raise _ambiguous(launch, at, [path, *others])
+    scout = Scout(program, launch, path.removesuffix("!")).through(entries)
     arrival = _only_arrival(scout, launch, at)
     halter = Halter(program, launch, arrival)
     return _Moment(launch, entries, arrival.path, halter, halter.halt(entries))
@@ -111,8 +115,11 @@ def _only_arrival(scout: Scout, launch: Launch, at: str) -> Arrival:
                 f"{suggestion(at, scout.names)}; it came to {steps}"
             )
         case arrivals:
-            paths = listing([arrival.path for arrival in arrivals])
-            raise Refused(f"run {launch.id} came to `{at}` more than once; choose one of {paths}")
+            raise _ambiguous(launch, at, [arrival.path for arrival in arrivals])
+
+
+def _ambiguous(launch: Launch, at: str, paths: list[str]) -> Refused:
+    return Refused(f"run {launch.id} came to `{at}` more than once; choose one of {listing(paths)}")
 
 
 # Changing variables

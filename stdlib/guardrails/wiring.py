@@ -95,11 +95,11 @@ def _hushed(site: Site[Blocking], step: State, below: Sequence[str]) -> State:
         return step
     assert isinstance(step, Blocking)
     inner = Sketch(prefix="$quiet.")
-    placed = step.but(into=inner.var("result"), step=step.step or site.id)
+    placed = step.but(into=inner.var("result"))
     inner.add(site.id, placed, site / "return")
     inner.end(site / "return", "result")
     graph = Graph(cells={QUIET_CELL: Const(value=True)}, states=inner.states)
-    name = site.define(f"{site.id}/(quiet)", graph)
+    name = site.define(f"{site.home}/{site.id}/(quiet)", graph)
     return Call(graph=name, scope="nested", into=step.into, edges=step.edges)
 
 

@@ -7,6 +7,7 @@ result. After that turn the member ends as `transfer`, and so passes by all that
 from typing import Final
 
 from flowc.compiler.ir.expressions import Const, Var
+from flowc.compiler.ir.macros import TRANSFER_TO
 from flowc.compiler.ir.states import End
 from flowc.stdlib.agents.stages import Conversation, Stage
 
@@ -21,7 +22,7 @@ _CAPPED: Final = "Not transferred: no more transfers are allowed. Answer as well
 
 
 def tool_for(member: str) -> str:
-    return f"transfer_to_{member}"
+    return TRANSFER_TO + member
 
 
 def shares_conversation(agent: Conversation) -> bool:

@@ -17,6 +17,7 @@ from flowc.compiler.ir.states import Call, Effect, Wait
 from flowc.compiler.ir.types import STR, Exactly, union
 from flowc.compiler.ir.walk import nodes
 from flowc.stdlib.agents.conducting import Conductor, setting_of
+from flowc.stdlib.budgets import tokens_used
 
 MAX_TURNS: Final = 25
 
@@ -84,8 +85,8 @@ _PICKERS: Final[dict[str, Callable[[Conductor], None]]] = {
 def _add_ending(graph: Conductor, counts_tokens: bool) -> None:
     until = graph.ask.aids.get("until")
     if until:
-        graph.let(budgets=Var(name="@budgets"), accounts=Var(name="@accounts"))
-        used = ", 'tokens': accounts[budgets[-1].account].tokens" if counts_tokens else ""
+        graph.let(tokens=tokens_used())
+        used = ", 'tokens': tokens" if counts_tokens else ""
         known = f"{{'transcript': transcript, 'turns': len(transcript){used}, 'brief': {_IS_OVER}}}"
         graph.call("until", until, known, "is_over", graph.edge("finish", "is_over"), "more")
     fails = (setting_of(graph.ask, "on_max") or ("fail" if until else "stop")) == "fail"

@@ -110,6 +110,7 @@ def test_a_person_picks_each_speaker_and_ends(talkers):
         ('until = "DONE"', "`until`"),
         ("until = rounds > 3", "rounds"),
         ("until = transcript[-1].name == 'pro'", "name"),
+        ('merge = "join"', "`merge` must be"),
         ("max_transfers = 2", "`max_transfers` is for"),
     ],
 )

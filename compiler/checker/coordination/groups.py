@@ -11,6 +11,7 @@ from flowc.compiler.checker.coordination.style import VOICE, Draft, Style
 from flowc.compiler.checker.rules import CAP, DEFERRED
 from flowc.compiler.checker.symbols import Profile
 from flowc.compiler.ir.types import BOOL, INT, STR, ListType, Type, record
+from flowc.dsl import syntax
 
 _PROPERTIES: Final = {"until": DEFERRED, "merge": DEFERRED, "on_max": CAP["on_max"]}
 _TRANSCRIPT: Final = ListType(item=record(speaker=STR, text=STR))
@@ -22,6 +23,10 @@ _AIDS: Final[dict[str, tuple[dict[str, Type], Type | None]]] = {
 
 
 def _arrange(cx: Context, draft: Draft) -> Profile:
+    if isinstance(merge := draft.written.get("merge"), syntax.Literal):
+        message = "`merge` must be an agent, a function or an expression over `transcript`"
+        cx.error(Code.WRONG_TYPE, merge.span, message, "write a name without quotes")
+        return draft.profile
     written = {
         key: aids.name_or_expression(cx, key, node, knows, gives, brief="brief")
         for key, (knows, gives) in _AIDS.items()

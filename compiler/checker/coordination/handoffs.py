@@ -13,6 +13,7 @@ from flowc.compiler.checker.report import choose_from
 from flowc.compiler.checker.rules import DEFERRED, Rule, at_least
 from flowc.compiler.checker.symbols import Agent, Offered, Profile
 from flowc.compiler.ir.expressions import Const
+from flowc.compiler.ir.macros import TRANSFER_TO
 from flowc.compiler.ir.node import Json
 from flowc.dsl import syntax
 
@@ -98,7 +99,7 @@ def _check_reach(cx: Context, draft: Draft, transitions: _Transitions) -> None:
 
 def _check_tool_names(cx: Context, draft: Draft, transitions: _Transitions) -> None:
     """The history is searched for these names, to find who has the conversation."""
-    reserved = {f"transfer_to_{name}" for name in transitions}
+    reserved = {TRANSFER_TO + name for name in transitions}
     for member in draft.members:
         tools = member.callee.profile.get().tools if isinstance(member.callee, Agent) else ()
         for name in sorted(reserved.intersection(tool.name for tool in tools)):
