@@ -29,7 +29,7 @@ def build_assignment(assignment: Assignment, types: Types) -> Action:
         return lambda scope: bind(scope, value(scope))
 
     def assign(scope: Scope) -> None:
-        (scope.holder_of(name) if is_cell else scope)[name] = value(scope)
+        (scope.holder_to_change(name) if is_cell else scope)[name] = value(scope)
 
     is_cell = name.startswith("@")
     match assignment.value:
@@ -53,7 +53,7 @@ def _build_growth(name: str, operator: str, right: Expr, types: Types, otherwise
     combine = OPERATORS[operator]
 
     def grow(scope: Scope) -> None:
-        holder = scope.holder_of(name) if is_cell else scope
+        holder = scope.holder_to_change(name) if is_cell else scope
         current: Json = holder.get(name)
         if type(current) is not container:
             return otherwise(scope)

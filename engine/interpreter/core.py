@@ -5,8 +5,9 @@ operation (`effect`, `wait`) or on children (`call`, `fork`). An entry settles o
 the interpreter then runs every frame that can run, depth first, until all are blocked again. It
 reads no clock but the entries' own, so the same entries always rebuild the same state.
 
-A frame may also block on cells. Whenever no frame can run, those frames look again, in the order
-that they blocked, and the first whose wait is over runs. If none can ever be, the first fails.
+A frame may also block on cells. Once a cell has changed and no frame can run, those frames look
+again, in the order that they blocked, and the first whose wait is over runs. If none can ever be,
+the first fails.
 
 Cancellation is a flag, which goes down the tree. A cancelled frame finishes its current blocking
 state, and every later one that is not shielded, as `unwind`; pure states between them still run.
@@ -193,8 +194,12 @@ class Interpreter:
         return commands
 
     def _wake_a_watcher(self) -> bool:
-        if any(self._look_again(frame) for frame in self.watchers):
-            return True
+        meter, work = self._meter, self._meter.work
+        if meter.cells_changed:
+            meter.cells_changed = any(self._look_again(frame) for frame in self.watchers)
+            meter.work = work  # A restored run looks once more, and must pause at the same step.
+            if meter.cells_changed:
+                return True
         if any(id != PAUSE for id in self.pending):
             return False
         stuck = Fault("Invalid", "it waits for a condition that nothing can bring about")

@@ -107,3 +107,13 @@ def test_a_condition_that_comes_to_fail_raises_where_it_waits(play):
         setter=graph("busy = 0", slow("'a'", 1)),
     )
     assert run.error.kind == "ZeroDivisionError"
+
+
+@pytest.mark.parametrize("change", ["jobs = [1]", "jobs += [1]"])
+def test_each_way_of_assigning_a_cell_wakes_those_who_wait(world, play, change):
+    play(
+        main=graph(together("waiter", "setter"), cells={"@jobs": []}),
+        waiter=graph(until("jobs"), slow("'woken'", 0)),
+        setter=graph(slow("'first'", 5), change),
+    )
+    assert world.ledger == ["first", "woken"]

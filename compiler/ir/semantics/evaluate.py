@@ -113,12 +113,12 @@ def build_binder(target: Target) -> Binder:
 
         def unpack(scope: Scope, value: Json) -> None:
             for name, part in _unpacked(target, value):
-                (scope.holder_of(name) if name[0] == "@" else scope)[name] = part
+                (scope.holder_to_change(name) if name[0] == "@" else scope)[name] = part
 
         return unpack
 
     def assign_cell(scope: Scope, value: Json) -> None:
-        scope.holder_of(target)[target] = value
+        scope.holder_to_change(target)[target] = value
 
     def assign(scope: Scope, value: Json) -> None:
         scope[target] = value

@@ -13,12 +13,14 @@ from flowc.compiler.ir.semantics.limits import (
 
 
 class Meter:
-    """The work that has been done in a tree of scopes."""
+    """What has been done in a tree of scopes."""
 
-    __slots__ = ("work",)
+    __slots__ = ("cells_changed", "work")
 
     def __init__(self) -> None:
         self.work = 0
+        self.cells_changed = True
+        """Since those who wait on cells last looked."""
 
 
 class Scope(dict[str, Json]):
@@ -48,6 +50,10 @@ class Scope(dict[str, Json]):
         while cell not in scope and scope.caller is not None:
             scope = scope.caller
         return scope
+
+    def holder_to_change(self, cell: str) -> Scope:
+        self.meter.cells_changed = True
+        return self.holder_of(cell)
 
     def spend(self, work: int) -> None:
         """Outside a comprehension, each operation has the whole allowance."""
