@@ -56,9 +56,9 @@ def _write(site: Site[Ask]) -> None:
     timeout = None if options.once else options.timeout
     inner = without(ask, "timeout") if timeout else ask
     assert isinstance(inner, Ask)
-    graph = _holder(inner.but(step=ask.step or site.id))
+    graph = _holder(site.id, inner)
     call = Call(
-        graph=site.define(f"session:{ask.agent}", graph),
+        graph=site.define(f"{site.home}/{site.id}/(session)", graph),
         scope="nested",
         into=ask.into,
         options=StepOptions(timeout=timeout) if timeout else None,
@@ -66,36 +66,38 @@ def _write(site: Site[Ask]) -> None:
     site.add(site.id, call, *ask.edges)
 
 
-def _holder(ask: Ask) -> Graph:
+def _holder(id: str, ask: Ask) -> Graph:
+    """The call keeps its id, by which traces know it."""
     graph = Sketch(prefix="$session.")
     terms = {_TERMS[name]: value for name, value in ask.settings.items() if name in _TERMS}
     graph.let(terms=dict_of(**terms), name=ask.settings["session"])
     graph.let(queued=Var(name=_QUEUED), read=Var(name=_READ))
-    failed = Edge(on=ERROR, into=graph.var("error"), to="close:error")
-    ended = Edge(on=UNWIND, into=graph.var("ending"), to="close:unwind")
+    failed = Edge(on=ERROR, into=graph.var("error"), to="hold.close:error")
+    ended = Edge(on=UNWIND, into=graph.var("ending"), to="hold.close:unwind")
 
-    graph.set("recollect", _RECOLLECT, "open")
+    graph.set("hold.recollect", _RECOLLECT, "hold.open")
     opening = Effect(function=OPEN, arguments=graph.expr(_OPENING), into=graph.var("opened"))
-    graph.add("open", opening, graph.edge("enqueue", "'signal' in opened"), "read", failed, ended)
-    graph.set("enqueue", "queued = (queued or []) + [opened]", "queue")
+    is_busy = graph.edge("hold.enqueue", "'signal' in opened")
+    graph.add("hold.open", opening, is_busy, "hold.read", failed, ended)
+    graph.set("hold.enqueue", "queued = (queued or []) + [opened]", "hold.queue")
     queue = Wait(until="signal", subject=graph.expr("opened.signal"))
-    graph.add("queue", queue, "dequeue", ended.but(to="dequeue:unwind"))
-    graph.set("dequeue", _DEQUEUE, "recollect")
-    graph.set("dequeue:unwind", _DEQUEUE, "close:queue")
+    graph.add("hold.queue", queue, "hold.dequeue", ended.but(to="hold.dequeue:unwind"))
+    graph.set("hold.dequeue", _DEQUEUE, "hold.recollect")
+    graph.set("hold.dequeue:unwind", _DEQUEUE, "hold.close:queue")
 
-    graph.set("read", _CATCH_UP, "ask", failed)
+    graph.set("hold.read", _CATCH_UP, id, failed)
     settings = {name: value for name, value in ask.settings.items() if name not in _TERMS}
     settings |= {"session_hold": graph.expr("opened.hold"), "past": graph.expr("past")}
-    graph.add("ask", ask.but(settings=settings, into=graph.var("answer")), "close", failed, ended)
+    graph.add(id, ask.but(settings=settings, into=graph.var("answer")), "hold.close", failed, ended)
 
     close = Effect(function=CLOSE, arguments=graph.expr(_CLOSING), shielded=True)
-    graph.add("close", close, "return")
-    graph.end("return", "answer")
-    graph.add("close:error", close, "raise")
-    graph.fail("raise", "error")
-    graph.add("close:unwind", close, "unwind")
+    graph.add("hold.close", close, "hold.return")
+    graph.end("hold.return", "answer")
+    graph.add("hold.close:error", close, "hold.raise")
+    graph.fail("hold.raise", "error")
+    graph.add("hold.close:unwind", close, "hold.unwind")
     # If the run has failed and is resumed, the call is back in `queue`, and this signal wakes it.
     leaving = close.but(arguments=graph.expr(f"{_CLOSING} | {{'signal': opened.signal}}"))
-    graph.add("close:queue", leaving, "unwind")
-    graph.add("unwind", End(outcome=UNWIND, value=graph.expr("ending")))
+    graph.add("hold.close:queue", leaving, "hold.unwind")
+    graph.add("hold.unwind", End(outcome=UNWIND, value=graph.expr("ending")))
     return Graph(states=graph.states)

@@ -117,3 +117,14 @@ def test_a_run_sees_a_session_that_was_begun_anew_while_it_waited():
         engine.run(say, {"text": "z"})
         engine.answer(run.id, run.waiting[0].id, True)
     assert [each["text"] for each in model.requests[-1].messages] == ["z", "Yes.", "c"]
+
+
+@pytest.mark.parametrize("name", ["clerk", "open"])
+def test_a_call_in_a_session_is_in_the_trace(name):
+    flow = flowc.loads(
+        f'agent {name} {{}}\nflow main() -> str {{ return {name}("Hi", session="s") }}'
+    )
+    with flowc.Engine(None, model=FunctionModel(lambda _: "Hello")) as engine:
+        run = engine.run(flow)
+        assert [step.function for step in run.steps if step.kind == "agent"] == [name]
+        assert run.by_agent[name].model_calls == run.by_step[name].usage.model_calls == 1

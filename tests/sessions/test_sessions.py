@@ -238,7 +238,7 @@ def test_a_failed_map_resumes_with_items_still_in_the_queue(desk):
     play(scenario)
 
 
-@pytest.mark.parametrize("at", ["map[0]/clerk/ask/request", "map[1]/clerk/ask/request"])
+@pytest.mark.parametrize("at", ["map[0]/clerk/clerk/request", "map[1]/clerk/clerk/request"])
 def test_a_fork_wakes_the_items_that_were_in_the_queue(desk, at):
     flow = compiled('return map t in ["refund", "a", "b", "c"] { yield clerk(t, session="s") }')
     with desk.engine() as engine:
