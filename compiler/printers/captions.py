@@ -60,6 +60,7 @@ class Captioner:
 
     def __init__(self, module: Module, graph: Graph) -> None:
         self.module = module
+        self.graph = graph
         writers: defaultdict[str, list[Expr | State]] = defaultdict(list)
         self.targets: dict[str, Target] = {}
         """The author's name for an invented variable that a helper state only checks or unpacks."""
@@ -91,6 +92,16 @@ class Captioner:
             return (f"({text})" if " " in text and found[0] != found.string else text) + fields
 
         return _INVENTED.sub(restore, spell(unchecked(expr)))
+
+    def result(self) -> str:
+        """What the graph of one expression gives. If that is in pieces, the calls that it makes."""
+        states = self.graph.states.values()
+        values = [state.value for state in states if isinstance(state, End) and state.value]
+        text = " or ".join(map(self.phrase, values))
+        if any(found.startswith("$") for found in _INVENTED.findall(text)):
+            calls = (f"{self._callee(state)}(…)" for state in states if isinstance(state, Blocking))
+            text = " ".join([*calls, "…"])
+        return line(text)
 
     def says_nothing(self, state: Set) -> bool:
         """Whether its assignments serve another state, whose caption covers them."""
@@ -185,6 +196,8 @@ class Captioner:
     def _call(self, state: Effect | Call, arguments: Expr | None) -> str:
         keywords = self._keywords(arguments)
         values = ["…"] if keywords is None else map(self.phrase, keywords.values())
+        if keywords and _A_MEMBERS_TASK in map(unchecked, keywords.values()):
+            values = ["task"]
         return f"{self._callee(state)}({', '.join(values)})"
 
     def _task(self, arguments: Expr | None, asks: list[macros.Ask]) -> list[str]:
@@ -197,6 +210,7 @@ class Captioner:
             for name in ("team", "strategy")
             if isinstance(setting := ask.settings.get(name), Const)
         ]
+        styles += ["peers" for ask in asks if ask.settings.get("peers") == Const(value=True)]
         said = "" if prompt is None or prompt == _A_MEMBERS_TASK else self.phrase(prompt)
         return [said, *styles, f"tools: {tools}" if tools else ""]
 

@@ -7,10 +7,11 @@ flow is one box where it is called; a flow is then drawn once, on its own. A tea
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeAlias
 
 from flowc.compiler.ir import macros
-from flowc.compiler.ir.expressions import Const, Var
+from flowc.compiler.ir.expressions import Var
 from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.ir.references import reachable
 from flowc.compiler.ir.states import (
@@ -30,13 +31,12 @@ from flowc.compiler.ir.states import (
 from flowc.compiler.printers.captions import Captioner, is_invented, line, start_caption
 from flowc.compiler.printers.picture import Caption, Cluster, Look, Picture
 from flowc.compiler.printers.sketch import ELSE, Sketch
+from flowc.compiler.printers.teams import TeamDrawing, is_coordinated, step_of
 
 Exits: TypeAlias = Callable[[str], str | None]
 """Where each outcome leads, if anywhere."""
 
 _MISHAPS = (ERROR, TIMEOUT, INTERRUPTED, UNWIND)
-_ONE_PASS_TEAMS = ("parallel", "router", "triage")
-"""In the others, but for `sequential`, control comes back to the team after each member."""
 
 
 def draw(module: Module, flow: str | None = None) -> Picture:
@@ -144,27 +144,26 @@ class _Artist:
                 self._branches(state.branches, head, cluster, onward(OK), verb=None)
             case macros.Race():
                 self._branches(state.entrants, head, cluster, onward(OK), verb="yield")
-            case macros.Ask() if state.members:
-                self._team(state, head, cluster, onward(OK))
+            case macros.Ask() if is_coordinated(state):
+                wire(done := self.sketch.junction(), onward(OK))
+                TeamDrawing(self.module, self.sketch, state, cluster, self._member).draw(head, done)
             case macros.Undo():
                 wire(head, onward(OK))
                 wire(head, self.graph(state.body, cluster, _nowhere), "if the flow fails", True)
             case _:
                 wire(head, onward(OK))
 
-    def _team(self, team: macros.Ask, head: str, cluster: Cluster, done: str | None) -> None:
-        wire, kind = self.sketch.wire, team.settings.get("team")
-        kind_name = kind.value if isinstance(kind, Const) else None
-        last = head
-        for member in team.members:
-            finished = self.sketch.junction()
-            wire(last, self.graph(member.body, cluster, _redirect(_nowhere, {OK: finished})))
-            if kind_name == "sequential":
-                last = finished
-            else:
-                wire(finished, done if kind_name in _ONE_PASS_TEAMS else head)
-        if kind_name not in _ONE_PASS_TEAMS:
-            wire(last, done)
+    def _member(self, body: str, cluster: Cluster, done: str) -> str:
+        """A member has a box in each team that it is in, but what is behind it is drawn once."""
+        graph = self.module.graphs[body]
+        captioner, step = Captioner(self.module, graph), step_of(graph)
+        if body in self.drawn and isinstance(step, macros.Ask) and is_coordinated(step):
+            box = self.sketch.box(cluster, replace(captioner.of(step), notes=("drawn above",)))
+            self.sketch.wire(box, done)
+            return box
+        self.drawn.add(body)
+        onward = _Onward(self.sketch, captioner, (), {}, _redirect(_nowhere, {OK: done}))
+        return self._step(step, cluster, captioner, onward)
 
     def _loop(self, loop: macros.Loop, head: str, cluster: Cluster, onward: Exits) -> None:
         wire, passed = self.sketch.wire, self.sketch.junction()
@@ -176,15 +175,10 @@ class _Artist:
             tested = self.sketch.junction()
             wire(passed, self.graph(loop.until, cluster, _redirect(_nowhere, {OK: tested})))
             wire(tested, test := self.sketch.box(cluster, Caption(Look.CHOICE, ("until",))))
-            wire(test, onward(OK), self._condition(self.module.graphs[loop.until]))
+            wire(test, onward(OK), Captioner(self.module, self.module.graphs[loop.until]).result())
             wire(test, head, "again")
         if loop.on_max == "stop":
             wire(head, onward(OK), "at max")
-
-    def _condition(self, graph: Graph) -> str:
-        phrase = Captioner(self.module, graph).phrase
-        ends = (state for state in graph.states.values() if isinstance(state, End))
-        return line(" or ".join(phrase(end.value) for end in ends if end.value))
 
     def _machine(self, machine: macros.Machine, head: str, cluster: Cluster, onward: Exits) -> None:
         rooms = {name: cluster.nest() for name in machine.states}

@@ -3,6 +3,7 @@ import re
 import shlex
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,16 @@ def test_the_readme_shows_the_graph_of_its_flow(tmp_path):
     (tmp_path / "digest.flow").write_text(source.text)
     command = [FLOWC, "compile", "digest.flow", "--format", "mermaid"]
     assert graph.text == subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
+
+
+def test_each_picture_of_a_team_is_that_of_the_example_above_it(tmp_path):
+    blocks = blocks_of(ROOT / "docs" / "teams.md")
+    pictured = [(source, graph) for source, graph in pairwise(blocks) if graph.kind == "mermaid"]
+    assert pictured
+    for source, graph in pictured:
+        (tmp_path / source.file_name).write_text(source.text)
+        command = [FLOWC, "compile", source.file_name, "--flow", "main", "--format", "mermaid"]
+        assert graph.text == subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
 
 
 def anchors_of(page):

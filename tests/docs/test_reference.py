@@ -7,11 +7,13 @@ import pytest
 from flowc.cli.app import app
 from flowc.compiler.checker import codes as checker
 from flowc.compiler.checker import rules, waits
+from flowc.compiler.checker.coordination import styles
 from flowc.compiler.ir import loading
 from flowc.compiler.ir.semantics import limits, patterns
 from flowc.dsl import branches, source
 from flowc.dsl import codes as parser
 from flowc.engine.interpreter import core
+from flowc.pipeline import REWRITES
 from flowc.stdlib.models.providers import PROVIDERS
 from tests.docs.pages import FENCE, ROOT
 
@@ -59,6 +61,15 @@ def test_the_limits_are_those_in_force():
 )
 def test_every_option_and_property_is_described(table):
     assert missing_from("language.md", getattr(rules, table)) == set()
+
+
+def test_every_team_and_strategy_is_described_with_its_properties():
+    names = [name for named in styles._choices().values() for name in named]
+    assert missing_from("teams.md", [*names, *styles.properties()]) == set()
+
+
+def test_every_rewrite_is_described():
+    assert missing_from("architecture.md", REWRITES) == set()
 
 
 def test_every_built_in_step_is_described():
