@@ -74,7 +74,7 @@ class Flow:
         """A Mermaid flowchart of it, and of the flows that it calls."""
         from flowc.compiler.printers.mermaid import to_mermaid
 
-        return to_mermaid(self.ir, self._drawn())
+        return to_mermaid(self._lowered or self.ir, self._drawn())
 
     def then(self, following: Flow | Callable[..., object]) -> Flow:
         """A flow that gives this one's result to another flow, an agent or a function.
@@ -123,7 +123,10 @@ class Flow:
         from flowc.compiler.printers.svg import MissingExtra, to_svg
 
         try:
-            return {"image/svg+xml": to_svg(self.ir, self._drawn()), "text/plain": repr(self)}
+            return {
+                "image/svg+xml": to_svg(self._lowered or self.ir, self._drawn()),
+                "text/plain": repr(self),
+            }
         except MissingExtra:
             return {"text/markdown": f"```mermaid\n{self.mermaid()}```", "text/plain": self.text()}
 
