@@ -60,7 +60,17 @@ class Code(Enum):
     SECRET = "E0503", "A secret written as a value."
     BAD_TEMPLATE = "E0504", "A declared request or command that is malformed or unsafe."
 
+    UNGATED = "E0600", "A path that reaches a `gated` tool without a person's yes."
+    FORBIDDEN = "E0601", "A path that reaches what a policy says is `never` used."
+    TOO_MANY_CALLS = "E0602", "A flow that may make more model requests than a policy allows."
+    OUT_OF_ORDER = "E0603", "A path that reaches a tool before the one that it must follow."
+    UNTRUSTED = "E0604", "Untrusted text that can steer a `sensitive` tool, against a policy."
+
     NEVER_EQUAL = "W0100", "A comparison with a string that the type rules out."
     NUMBER_IN_SLOT = "W0101", "A slot such as `{3}`, which was likely meant for a pattern."
     UNDO_AFTER_REVIEW = "W0102", "An `undo` that counts only once the step's `review` has passed."
     UNSENT = "W0103", "A parameter that a declared request or command leaves out."
+    UNUSED = "W0104", "A name that is imported, declared or assigned, and never used."
+    CONSTANT_CONDITION = "W0105", "A condition that is always true, or always false."
+    SPACED_SLOT = "W0106", "A `{ name }` that looks like a slot, and is literal text."
+    EXPOSED = "W0107", "Untrusted text that can steer a `sensitive` tool."

@@ -70,6 +70,10 @@ class Tool(Node):
     concurrency: int | None = omitted(None)
     rate: float | None = omitted(None)
     """The most calls a second."""
+    untrusted: bool = omitted(False)
+    """What it returns may have been written by a stranger."""
+    sensitive: bool = omitted(False)
+    """A stranger must not be able to have it called."""
     parameters: Record
     returns: Type
 

@@ -10,7 +10,7 @@ from typing import Literal
 import click
 from click import argument, option
 
-from flowc.cli import artifacts, chat, ingest, past
+from flowc.cli import artifacts, chat, diff, explain, fmt, ingest, init, lsp, migrate, past
 from flowc.cli.options import (
     file_argument,
     json_option,
@@ -324,5 +324,11 @@ for command in (
     past.prune,
     chat.chat,
     ingest.ingest,
+    init.init,
+    fmt.fmt,
+    explain.explain,
+    diff.diff,
+    migrate.migrate,
+    lsp.lsp,
 ):
     app.add_command(command)

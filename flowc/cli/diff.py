@@ -1,0 +1,8 @@
+"""`flowc diff`."""
+
+from click import command
+
+
+@command()
+def diff() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`flowc explain`."""
+
+from click import command
+
+
+@command()
+def explain() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`flowc fmt`."""
+
+from click import command
+
+
+@command()
+def fmt() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`flowc init`."""
+
+from click import command
+
+
+@command()
+def init() -> None:
+    raise NotImplementedError

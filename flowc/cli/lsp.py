@@ -1,0 +1,8 @@
+"""`flowc lsp`."""
+
+from click import command
+
+
+@command()
+def lsp() -> None:
+    raise NotImplementedError

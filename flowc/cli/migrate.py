@@ -1,0 +1,8 @@
+"""`flowc migrate`."""
+
+from click import command
+
+
+@command()
+def migrate() -> None:
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""What a new version of a flow changes, and how waiting runs move to it."""
