@@ -1,10 +1,11 @@
 """The stages of compilation, in order."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
-from flowc.compiler.checker import check
+from flowc.compiler.checker import Program, check
 from flowc.compiler.checker.python import Provided
 from flowc.compiler.collector import collector_paused
 from flowc.compiler.ir.module import Module
@@ -30,6 +31,7 @@ from flowc.dsl import syntax
 from flowc.dsl.diagnostics import Diagnostic
 from flowc.dsl.parser import parse
 from flowc.dsl.source import Source
+from flowc.proving import prove
 from flowc.stdlib.agents.repair import wire_repairs
 from flowc.stdlib.agents.tool_loop import expand_agents
 from flowc.stdlib.budgets import meter_requests, open_budgets
@@ -85,6 +87,31 @@ MODULES: Final = {"std": "flowc.stdlib.std"}
 """The Python modules that a program imports by a shorter name."""
 
 
+class Compiled(NamedTuple):
+    lowered: Module
+    core: Module
+    warnings: tuple[Diagnostic, ...]
+
+
+@collector_paused()
+def compile_file(file: syntax.File, folder: Path, provided: Provided | None = None) -> Compiled:
+    """Every stage, and then the proofs. Raises `CompileError`."""
+    return compile_program(check(file, folder=folder, modules=MODULES, provided=provided))
+
+
+def compile_program(program: Program) -> Compiled:
+    lowered = _lowered(program)
+    core = rewrite(lowered)
+    written = (routine.span.source for routine in program.routines.values())
+    sources = {program.paths.get(source.name, source.name): source for source in written}
+    warnings = prove(core, sources)
+    # No run starts in a flow of another file, so those that policies name are proved apart.
+    if guests := {key: it for key, it in program.covered.items() if key not in program.flows}:
+        naming = {name: it for name, it in program.policies.items() if it.flows}
+        prove(rewrite(_lowered(replace(program, flows=guests, policies=naming))), sources)
+    return Compiled(lowered, core, (*program.warnings, *warnings))
+
+
 def lower_source(source: Source, folder: Path) -> tuple[Module, tuple[Diagnostic, ...]]:
     """The first stage, and any warnings. Raises `CompileError`."""
     return lower_file(parse(source), folder)
@@ -95,9 +122,13 @@ def lower_file(
     file: syntax.File, folder: Path, provided: Provided | None = None
 ) -> tuple[Module, tuple[Diagnostic, ...]]:
     program = check(file, folder=folder, modules=MODULES, provided=provided)
+    return _lowered(program), program.warnings
+
+
+def _lowered(program: Program) -> Module:
     module = pruned(lower(program))
     verify(module)
-    return module, program.warnings
+    return module
 
 
 @collector_paused()

@@ -14,6 +14,7 @@ from flowc.compiler.checker import (
     guardrails,
     indexes,
     memories,
+    policies,
     records,
     routines,
     rules,
@@ -124,6 +125,8 @@ class Declarations:
                 return self._constant(constants.constant(context(), node))
             case syntax.Entity(kind=syntax.Name(text="model")):
                 return self._constant(constants.model(context(), node))
+            case syntax.Entity(kind=syntax.Name(text="policy")):
+                return self._constant(policies.declare(context(), node))
             case syntax.Flow() | syntax.Tool() | syntax.Entity(kind=syntax.Name(text="agent")):
                 key = self._compilation.claim_key(node.name.text, stem)
                 declared = callees.Declared(self._compilation, namespace, self._python, node, key)
@@ -144,7 +147,7 @@ class Declarations:
                 self._report.unsupported(kind.span, f"a `{kind.text}` declaration")
             case syntax.Entity(kind=kind):
                 help = choose_from(
-                    kind.text, ["agent", "model", "mcp", *_KINDS, "tool", "type", "flow"]
+                    kind.text, ["agent", "model", "mcp", *_KINDS, "policy", "tool", "type", "flow"]
                 )
                 message = f"`{kind.text}` is not a kind of declaration"
                 self._report.error(Code.UNKNOWN_KIND, kind.span, message, help)

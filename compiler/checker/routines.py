@@ -53,7 +53,11 @@ def check_tests(compilation: Compilation, namespace: Namespace) -> None:
 
 
 def add_entry(compilation: Compilation, flow: Flow) -> None:
-    """Makes a flow one of the ways into the module, under the options that it declares."""
+    compilation.program.flows[flow.name] = entry_of(compilation, flow)
+
+
+def entry_of(compilation: Compilation, flow: Flow) -> ir.Flow:
+    """A flow as a way into the module, under the options that it declares."""
     signature, routine = flow.signature.get(), flow.key
     if flow.options.keys() - {"undo"}:
         routine = f"entry:{flow.key}"
@@ -64,6 +68,6 @@ def add_entry(compilation: Compilation, flow: Flow) -> None:
         term = coerce(cx, value, signature.returns, "the result", flow.span)
         header = syntax.Name(flow.name, span=flow.span)
         compilation.program.routines[routine] = wrappers.returning(header, term)
-    compilation.program.flows[flow.name] = ir.Flow(
+    return ir.Flow(
         graph=routine, doc=signature.doc, parameters=signature.parameters, returns=signature.returns
     )

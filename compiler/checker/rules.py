@@ -156,5 +156,12 @@ MODEL: Final = LIMITS | {
     "extra": Rule(DictType(item=ANY)),
 }
 
-UNSUPPORTED_KINDS: Final = ("policy", "schedule")
+POLICY: Final = {
+    **dict.fromkeys(["flows", "gated", "never", "order"], DEFERRED),
+    "max_model_calls": Rule(at_least(0), constant=True),
+    "contain_untrusted": Rule(BOOL, constant=True),
+}
+BANNED_MODEL: Final = Rule(AGENT["model"].type, constant=True)
+
+UNSUPPORTED_KINDS: Final = ("schedule",)
 UNSUPPORTED_CALLS: Final = ("start", "restart")

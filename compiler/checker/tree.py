@@ -14,6 +14,7 @@ from flowc.compiler.ir import expressions as ir
 from flowc.compiler.ir import macros, module
 from flowc.compiler.ir.guardrails import Contract, Guardrail
 from flowc.compiler.ir.node import Node
+from flowc.compiler.ir.policies import Policy
 from flowc.compiler.ir.types import ANY, Record, Type, Types
 from flowc.dsl import syntax
 from flowc.dsl.diagnostics import Diagnostic
@@ -311,6 +312,9 @@ class Program:
     routines: dict[str, Routine] = field(default_factory=dict)
     tools: dict[str, module.Tool] = field(default_factory=dict)
     guardrails: dict[str, Guardrail] = field(default_factory=dict)
+    policies: dict[str, Policy] = field(default_factory=dict)
+    covered: dict[str, module.Flow] = field(default_factory=dict)
+    """The flows that policies name, by key. Those of other files are not among the ways in."""
     paths: dict[str, str] = field(default_factory=dict)
     """For each source's name, its path from the entry file's folder."""
     warnings: tuple[Diagnostic, ...] = ()

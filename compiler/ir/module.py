@@ -6,6 +6,7 @@ from typing import Annotated, Final, Literal, TypeAlias
 from flowc.compiler.ir import macros
 from flowc.compiler.ir.expressions import Expr
 from flowc.compiler.ir.node import ByKind, Node, omitted
+from flowc.compiler.ir.policies import Policy
 from flowc.compiler.ir.services import Command, Http, Mcp
 from flowc.compiler.ir.states import Call, Effect, End, Fork, Set, Wait
 from flowc.compiler.ir.types import Record, Type
@@ -87,6 +88,7 @@ class Module(Node):
     semantics: int = SEMANTICS_VERSION
     types: dict[str, Type] = omitted({})
     tools: dict[str, Tool] = omitted({})
+    policies: dict[str, Policy] = omitted({})
     flows: dict[str, Flow]
     graphs: dict[str, Graph]
 

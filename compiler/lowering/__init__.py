@@ -17,6 +17,7 @@ from flowc.compiler.ir.types import Named, Type, Types
 from flowc.compiler.ir.walk import nodes
 from flowc.compiler.lowering import statements
 from flowc.compiler.lowering.draft import Draft, Place, Unit
+from flowc.compiler.lowering.policies import widened
 from flowc.dsl import syntax
 
 __all__ = ["Place", "lower", "sources_of"]
@@ -41,7 +42,8 @@ def lower(program: Program) -> Module:
     }
     tools = {name: program.tools[name] for name in sorted(functions & program.tools.keys())}
     types = _used_types(program.types, [*program.flows.values(), *tools.values(), *graphs.values()])
-    return Module(types=types, tools=tools, flows=program.flows, graphs=graphs)
+    policies = {name: widened(it, program.tools) for name, it in program.policies.items()}
+    return Module(types=types, tools=tools, policies=policies, flows=program.flows, graphs=graphs)
 
 
 def sources_of(program: Program) -> dict[Place, syntax.Node]:

@@ -58,6 +58,10 @@ def to_text(module: Module) -> str:
         [f"module with format={module.format}, semantics={module.semantics}"],
         *(_type(name, type_) for name, type_ in module.types.items()),
         [line for name, tool in module.tools.items() for line in _tool(name, tool)],
+        *(
+            _statement(f"policy {_name(name)}", _other_fields(policy, "position"), "")
+            for name, policy in module.policies.items()
+        ),
         *(_entry(name, flow) for name, flow in module.flows.items() if name not in merged),
         *(_graph(name, graph, merged.get(name)) for name, graph in module.graphs.items()),
     ]

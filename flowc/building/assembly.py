@@ -55,8 +55,7 @@ class Assembly:
     def compile(self, roots: Sequence[Declarable]) -> Flow:
         """A run starts in the first root. Raises `CompileError`."""
         file = self.file_of(roots)
-        lowered, warnings = pipeline.lower_file(file, self.folder, self.provided)
-        ir = pipeline.rewrite(lowered)
+        lowered, ir, warnings = pipeline.compile_file(file, self.folder, self.provided)
         return Flow(ir, self.folder, warnings, self.name_of(roots[0]), lowered, self.tools)
 
     def file_of(self, roots: Sequence[Declarable]) -> s.File:

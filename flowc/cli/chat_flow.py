@@ -38,12 +38,12 @@ def partner_in(file: Path, wanted: str | None) -> Partner:
         raise Refused(f"cannot read {file}: {error.strerror}") from error
     name, folder = _chosen(parse(source), wanted), file.resolve().parent
     whole = Source(source.name, source.text + _TURN.format(flow=_FLOW, agent=name))
-    lowered, _ = pipeline.lower_source(whole, folder)
+    lowered, core, _ = pipeline.compile_file(parse(whole), folder)
     states = lowered.graphs[lowered.flows[_FLOW].graph].states.values()
     ask = next((state for state in states if isinstance(state, Ask)), None)
     said = setting_of(ask, "introduction") if ask else None
     members = ask.members if ask and _members_speak_directly(ask) else ()
-    flow = Flow(pipeline.rewrite(lowered), folder, _chosen=_FLOW)
+    flow = Flow(core, folder, _chosen=_FLOW)
     return Partner(name, said, flow, frozenset([name, *(member.name for member in members)]))
 
 

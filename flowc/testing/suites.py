@@ -55,6 +55,8 @@ class Suite:
         except OSError as error:
             raise Refused(f"cannot read {self.file}: {error.strerror}") from error
         program = check(tree, folder=self._folder, modules={"std": "flowc.stdlib.std"})
+        if program.policies:
+            pipeline.compile_program(program)  # They cover the flows, and not the tests.
         self.tests = program.tests
         self.warnings = program.warnings
         self._module = pipeline.rewrite(pruned(lower(_with_tests_as_flows(program))))
