@@ -11,6 +11,7 @@ from flowc.dsl.diagnostics import CompileError, Diagnostic
 from flowc.dsl.nodes import frozen
 
 MAX_CHARACTERS = 2_000_000
+MAX_BYTES = 4 * MAX_CHARACTERS + len(codecs.BOM_UTF8)
 
 _SAVE_AS_UTF8 = "save the file as UTF-8"
 _NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
@@ -56,10 +57,13 @@ def source_of(text: str, name: str) -> Source:
 
 def read_source(path: Path, name: str) -> Source:
     """Raises `CompileError` unless the file is UTF-8 text within the size limit."""
-    most_bytes = 4 * MAX_CHARACTERS + len(codecs.BOM_UTF8)
     with path.open("rb") as file:
-        data = file.read(most_bytes + 1)
-    if len(data) > most_bytes:
+        return decode_source(file.read(MAX_BYTES + 1), name)
+
+
+def decode_source(data: bytes, name: str) -> Source:
+    """Raises `CompileError` unless `data` is UTF-8 text within the size limit."""
+    if len(data) > MAX_BYTES:
         raise refusal(Source(name, ""), _too_large())
     try:
         source = source_of(data.decode("utf-8"), name)
