@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from flowc.building.services import mcp
     from flowc.building.task_lists import tasks
     from flowc.building.tools import tool
+    from flowc.compiler.python.marks import Untrusted
     from flowc.dsl.diagnostics import CompileError, Diagnostic
     from flowc.engine.effects import Context
     from flowc.engine.errors import Refused, RunFailed, Transient
@@ -52,6 +53,7 @@ __all__ = [
     "RunFailed",
     "StoredMemory",
     "Transient",
+    "Untrusted",
     "Usage",
     "agent",
     "aingest",
@@ -79,6 +81,7 @@ _HOMES = {
     "flowc.building.services": ("mcp",),
     "flowc.building.task_lists": ("tasks",),
     "flowc.building.tools": ("tool",),
+    "flowc.compiler.python.marks": ("Untrusted",),
     "flowc.dsl.diagnostics": ("CompileError", "Diagnostic"),
     "flowc.engine.effects": ("Context",),
     "flowc.engine.errors": ("Refused", "RunFailed", "Transient"),

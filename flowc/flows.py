@@ -23,6 +23,7 @@ from flowc.engine.interpreter.program import Program
 
 if TYPE_CHECKING:
     from flowc.dsl.diagnostics import Diagnostic
+    from flowc.explanations import Explanation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +76,17 @@ class Flow:
         from flowc.compiler.printers.mermaid import to_mermaid
 
         return to_mermaid(self._lowered or self.ir, self._drawn())
+
+    def explain(
+        self, inputs: Mapping[str, Json] | None = None, *, model: str | None = None
+    ) -> Explanation:
+        """The most that a run can do, and all that it can reach. Print it, or take `to_json()`.
+
+        Any `inputs` turn formulas into numbers. `model` is for agents that name none.
+        """
+        from flowc.explanations import explain
+
+        return explain(self, inputs, model)
 
     def then(self, following: Flow | Callable[..., object]) -> Flow:
         """A flow that gives this one's result to another flow, an agent or a function.
@@ -145,7 +157,7 @@ def load(path: str | os.PathLike[str], *, flow: str | None = None) -> Flow:
     try:
         folder = file.resolve().parent
         if _holds_ir(file):
-            return _checked(Flow(read_module(file), folder, _chosen=flow))
+            return _checked(Flow(_proved(read_module(file)), folder, _chosen=flow))
         source = read_source(file, str(file))
     except OSError as error:
         raise Refused(f"cannot read {file}: {error.strerror}") from error
@@ -159,6 +171,15 @@ def load(path: str | os.PathLike[str], *, flow: str | None = None) -> Flow:
 def loads(text: str, *, flow: str | None = None, folder: str | os.PathLike[str] = ".") -> Flow:
     """Compile `.flow` text, whose imports are found as if it were a file in `folder`."""
     return _compile(source_of(text, "<text>"), Path(folder).resolve(), flow)
+
+
+def _proved(module: Module) -> Module:
+    """Compiled IR may have been edited since its policies were proved."""
+    if module.policies:
+        from flowc.proving import prove
+
+        prove(module, {})
+    return module
 
 
 def _holds_ir(file: Path) -> bool:
@@ -176,9 +197,9 @@ def _holds_agents(file: Path) -> bool:
 def _compile(source: Source, folder: Path, flow: str | None) -> Flow:
     with collector_paused():
         from flowc import pipeline  # Brings in Lark, which running compiled IR does without.
+        from flowc.dsl.parser import parse
 
-        lowered, warnings = pipeline.lower_source(source, folder)
-        core = pipeline.rewrite(lowered)
+        lowered, core, warnings = pipeline.compile_file(parse(source), folder)
     return _checked(Flow(core, folder, warnings, flow, lowered, _source=source))
 
 
