@@ -12,6 +12,7 @@ from flowc.compiler.checker import routines, wrappers
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Compilation
 from flowc.compiler.checker.declarations import Declarations
+from flowc.compiler.checker.lints import lint
 from flowc.compiler.checker.loading import load_files
 from flowc.compiler.checker.once import refuse_retried_once
 from flowc.compiler.checker.python import Provided, PythonImporter
@@ -104,4 +105,6 @@ def _check(
                 routines.add_entry(compilation, flow)
     wrappers.make_all(compilation)
     refuse_retried_once(compilation.sites, compilation.report)
+    if not compilation.report.errors:
+        lint(namespaces, provided.sources, compilation.report)
     return declarations

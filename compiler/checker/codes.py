@@ -70,7 +70,7 @@ class Code(Enum):
     NUMBER_IN_SLOT = "W0101", "A slot such as `{3}`, which was likely meant for a pattern."
     UNDO_AFTER_REVIEW = "W0102", "An `undo` that counts only once the step's `review` has passed."
     UNSENT = "W0103", "A parameter that a declared request or command leaves out."
-    UNUSED = "W0104", "A name that is imported, declared or assigned, and never used."
+    UNUSED = "W0104", "An import, a variable or a flow's parameter that is never used."
     CONSTANT_CONDITION = "W0105", "A condition that is always true, or always false."
     SPACED_SLOT = "W0106", "A `{ name }` that looks like a slot, and is literal text."
     EXPOSED = "W0107", "Untrusted text that can steer a `sensitive` tool."

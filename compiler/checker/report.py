@@ -15,6 +15,8 @@ class Report:
     def __init__(self) -> None:
         self.errors: list[Diagnostic] = []
         self.warnings: list[Diagnostic] = []
+        self.meant: set[str] = set()
+        """Names that a warning says were meant to be read, so that none calls them unused too."""
 
     def error(self, code: Code, at: Span, message: str, help: str | None = None) -> None:
         self.errors.append(Diagnostic(code.number, message, at, help))

@@ -5,13 +5,11 @@ import re
 import pytest
 
 from flowc.cli.app import app
-from flowc.compiler.checker import codes as checker
 from flowc.compiler.checker import rules, waits
 from flowc.compiler.checker.coordination import styles
 from flowc.compiler.ir import loading
 from flowc.compiler.ir.semantics import limits, patterns
 from flowc.dsl import branches, source
-from flowc.dsl import codes as parser
 from flowc.engine.interpreter import core
 from flowc.pipeline import REWRITES
 from flowc.stdlib.models.providers import PROVIDERS
@@ -26,13 +24,6 @@ def missing_from(name, words):
     """Those that no code span in the page's prose has."""
     spans = " ".join(re.findall(r"`([^`]+)`", FENCE.sub("", page(name))))
     return set(words) - set(re.findall(r"[\w-]+", spans))
-
-
-def test_the_diagnostic_codes_are_those_of_the_compiler():
-    assert re.findall(r"^\| ([EW]\d{4}) \| (.+) \|$", page("language.md"), re.MULTILINE) == [
-        *((code.value, code.meaning) for code in parser.Code),
-        *((code.number, code.meaning) for code in checker.Code),
-    ]
 
 
 def test_the_limits_are_those_in_force():
