@@ -96,7 +96,9 @@ class Compiled(NamedTuple):
 @collector_paused()
 def compile_file(file: syntax.File, folder: Path, provided: Provided | None = None) -> Compiled:
     """Every stage, and then the proofs. Raises `CompileError`."""
-    return compile_program(check(file, folder=folder, modules=MODULES, provided=provided))
+    program = check(file, folder=folder, modules=MODULES, provided=provided)
+    program.functions |= provided.functions if provided else {}
+    return compile_program(program)
 
 
 def compile_program(program: Program) -> Compiled:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from flowc.compiler.ir.marks import is_exposed
 from flowc.compiler.ir.module import Module
 from flowc.dsl.diagnostics import CompileError, Diagnostic
 from flowc.dsl.source import Source, Span
@@ -24,6 +25,12 @@ def prove(module: Module, sources: Mapping[str, Source]) -> tuple[Diagnostic, ..
         from flowc.compiler.analysis.proofs import violations
 
         findings += violations(module)
+    if is_exposed(module):
+        from flowc.compiler.analysis import taint
+
+        strict = [it for it in module.policies.values() if it.contain_untrusted]
+        enforced = {flow for flow in module.flows if any(it.covers(flow) for it in strict)}
+        findings += taint.findings(module, enforced)
     diagnostics = tuple(dict.fromkeys(_worded(each, sources) for each in findings))
     if errors := [each for each in diagnostics if each.severity == "error"]:
         raise CompileError(errors)

@@ -99,6 +99,7 @@ class Declarations:
             declared.join_server()
         for task in self._tasks:
             task()
+        policies.note_functions(self._compilation)
         if self.entry:
             routines.check_tests(self._compilation, self.entry)
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from flowc.compiler.checker import names, options, routines, rules
 from flowc.compiler.checker.codes import Code
-from flowc.compiler.checker.context import Context, unique
+from flowc.compiler.checker.context import Compilation, Context, unique
 from flowc.compiler.checker.report import listed
 from flowc.compiler.checker.symbols import (
     Agent,
@@ -24,6 +24,7 @@ from flowc.compiler.ir.models import names_in_model
 from flowc.compiler.ir.policies import Policy
 from flowc.compiler.ir.states import Position
 from flowc.compiler.ir.types import STR
+from flowc.compiler.python.imports import import_function
 from flowc.dsl import syntax
 
 _Kinds: TypeAlias = tuple[type, ...]
@@ -32,6 +33,15 @@ _Kinds: TypeAlias = tuple[type, ...]
 def declare(cx: Context, node: syntax.Entity) -> Constant:
     """As a value, a policy is only its name."""
     return Constant(Lazy(partial(_read, cx, node)))
+
+
+def note_functions(compilation: Compilation) -> None:
+    program = compilation.program
+    if program.policies and not compilation.report.errors:
+        for key, tool in program.tools.items():
+            if tool.python:
+                folder = compilation.folder / tool.folder
+                program.functions[key] = import_function(tool.python, folder)
 
 
 def _read(cx: Context, node: syntax.Entity) -> Typed:
@@ -54,7 +64,7 @@ def _read(cx: Context, node: syntax.Entity) -> Typed:
         flows=tuple(_covered(cx, it) for it in flows if isinstance(it, Flow)),
         gated=tuple(key for it in tools for key in _functions(it)),
         never_tools=tuple(key for it in banned for key in _functions(it)),
-        never_agents=tuple(it.key for it in banned if isinstance(it, Agent)),
+        never_agents=tuple(it.name for it in banned if isinstance(it, Agent)),
         never_models=tuple(name for it in models for name in _model_names(cx, it)),
         max_model_calls=options.constant_in(read, "max_model_calls"),
         order=_order(cx, items("order", least=2)),

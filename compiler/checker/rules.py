@@ -86,6 +86,7 @@ FIELD: Final = {
     "min": Rule(FLOAT, constant=True),
     "max": Rule(FLOAT, constant=True),
     "pattern": _FIXED_TEXT,
+    "untrusted": Rule(BOOL, constant=True),
 }
 AGENT: Final = {
     "role": _TEXT,
@@ -122,8 +123,10 @@ LIMITS: Final = {
     "rate": Rule(Bounded(base=FLOAT, min=0), constant=True),
 }
 """Shared by all the runs of an engine. A rate is in calls a second, as in `60 / 1m`."""
+MARKS: Final = dict.fromkeys(["untrusted", "sensitive"], Rule(BOOL, constant=True))
 TOOL: Final = (
     OFFERED
+    | MARKS
     | LIMITS
     | {"python": _FIXED_TEXT, "credentials": Rule(ListType(item=STR), constant=True)}
 )

@@ -315,6 +315,8 @@ class Program:
     policies: dict[str, Policy] = field(default_factory=dict)
     covered: dict[str, module.Flow] = field(default_factory=dict)
     """The flows that policies name, by key. Those of other files are not among the ways in."""
+    functions: dict[str, object] = field(default_factory=dict)
+    """With a policy: the Python behind each tool, by which two names are known for one thing."""
     paths: dict[str, str] = field(default_factory=dict)
     """For each source's name, its path from the entry file's folder."""
     warnings: tuple[Diagnostic, ...] = ()

@@ -1,6 +1,11 @@
 """A model's settings as the IR holds them: a name, or a dict that may list other models."""
 
+from typing import Final
+
 from flowc.compiler.ir.node import Json
+
+MODEL_EFFECT: Final = "flowc.model"
+MODEL_CELL: Final = "@model"
 
 
 def names_in_model(model: Json) -> list[str | None]:

@@ -18,3 +18,6 @@ class Policy(Node):
     """Each item is one tool, under all its keys. It may be called once the one before has been."""
     contain_untrusted: bool = omitted(False)
     position: Position | None = omitted(None)
+
+    def covers(self, flow: str) -> bool:
+        return flow in self.flows or not self.flows

@@ -42,7 +42,7 @@ def lower(program: Program) -> Module:
     }
     tools = {name: program.tools[name] for name in sorted(functions & program.tools.keys())}
     types = _used_types(program.types, [*program.flows.values(), *tools.values(), *graphs.values()])
-    policies = {name: widened(it, program.tools) for name, it in program.policies.items()}
+    policies = {name: widened(it, program) for name, it in program.policies.items()}
     return Module(types=types, tools=tools, policies=policies, flows=program.flows, graphs=graphs)
 
 

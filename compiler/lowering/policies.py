@@ -1,16 +1,17 @@
 """What a policy says of a tool, it says of every other declaration of the same thing."""
 
-import posixpath
-from collections.abc import Mapping
+import inspect
 
-from flowc.compiler.ir.module import Tool
+from flowc.compiler.checker.tree import Program
 from flowc.compiler.ir.policies import Policy
 
 
-def widened(policy: Policy, tools: Mapping[str, Tool]) -> Policy:
+def widened(policy: Policy, program: Program) -> Policy:
+    identities = {key: _identity(key, program) for key in program.tools}
+
     def with_twins(keys: tuple[str, ...]) -> tuple[str, ...]:
-        named = [_identity(key, tools[key]) for key in keys if key in tools]
-        twins = (key for key, tool in tools.items() if _identity(key, tool) in named)
+        named = [identities[key] for key in keys if key in identities]
+        twins = (key for key, identity in identities.items() if identity in named)
         return tuple(dict.fromkeys((*keys, *twins)))
 
     return policy.but(
@@ -20,9 +21,10 @@ def widened(policy: Policy, tools: Mapping[str, Tool]) -> Policy:
     )
 
 
-def _identity(key: str, tool: Tool) -> object:
-    if tool.python:
-        return tool.python, posixpath.normpath(tool.folder)
+def _identity(key: str, program: Program) -> object:
+    tool = program.tools[key]
+    if callable(function := program.functions.get(key)):
+        return inspect.unwrap(function)
     if tool.mcp:
         return tool.mcp.server, tool.mcp.name
     return tool.service or key

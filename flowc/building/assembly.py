@@ -43,6 +43,8 @@ class Assembly:
         """The variables that hold agents' instructions, each with the tool that fills it."""
         self.stand_ins: dict[str, str] = {}
         """The flows that stand for such agents among another's tools or members."""
+        self.covered: dict[str, list[s.Name]] = {}
+        """The flows that each policy has been given to."""
         self._names: dict[Hashable, str] = {}
         self._taken = Names()
         self._origins: dict[tuple[Path, Hashable], str] = {}
@@ -65,7 +67,8 @@ class Assembly:
                 declarable, name = self._undeclared.popleft()
                 self._declarations.append(declarable._declare(self, name))
             self._refuse_hidden_built_ins()
-            declarations = with_instructions(self._declarations, self.instructions, names)
+            declared = [self._with_its_flows(each) for each in self._declarations]
+            declarations = with_instructions(declared, self.instructions, names)
         except RecursionError:
             message = "this flow nests too deeply"
             help = "keep a long calculation in a variable, or call a flow instead of its function"
@@ -162,6 +165,13 @@ class Assembly:
             return lift(_as_json(value, at))
         fields = settings({name: getattr(value, name) for name in given})
         return s.Call(self.annotation(type(value), at), (), fields, span=at)
+
+    def _with_its_flows(self, node: s.Declaration) -> s.Declaration:
+        if not (isinstance(node, s.Entity) and (flows := self.covered.get(node.name.text))):
+            return node
+        at = node.span
+        named = s.Setting(s.Name("flows", span=at), s.ListDisplay(tuple(flows), span=at), span=at)
+        return s.Entity(node.kind, node.name, (named, *node.properties), span=at)
 
     def _claim(self, thing: object, wanted: str, identity: Hashable = None) -> tuple[str, bool]:
         identity = identity or id(thing)

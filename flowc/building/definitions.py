@@ -7,12 +7,23 @@ import inspect
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from types import MethodType
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, cast, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    ParamSpec,
+    Self,
+    TypeVar,
+    Unpack,
+    cast,
+    overload,
+)
 
 from pydantic import ValidationError
 
@@ -24,6 +35,7 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.python.annotations import plain_type
 from flowc.compiler.python.callables import Header, Unsupported, header_of
 from flowc.compiler.python.folders import without_private_names
+from flowc.compiler.python.marks import is_untrusted
 from flowc.dsl import syntax as s
 from flowc.dsl.diagnostics import Diagnostic
 from flowc.dsl.python.control import require_well_formed
@@ -36,6 +48,9 @@ from flowc.dsl.python.values import Value, lift, settings
 from flowc.dsl.source import Span
 from flowc.flows import Flow
 from flowc.stdlib.tools.arguments import build_reader
+
+if TYPE_CHECKING:
+    from flowc.building.policies import Policy
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -50,6 +65,7 @@ class BuiltFlow(Flow, Declarable, Generic[P, R]):
         name: str | None = None,
         options: StepOptions | None = None,
         *,
+        policies: Sequence[Policy] = (),
         generated_at: Span | None = None,
     ) -> None:
         """`generated_at` is the author's line, where the function is one of ours."""
@@ -66,6 +82,7 @@ class BuiltFlow(Flow, Declarable, Generic[P, R]):
         self.__signature__ = written.replace(parameters=[*written.parameters.values()][1:])
         self._wanted = name_for(function, name, "main")
         self._options = options or {}
+        self._policies = policies
         self._lock = threading.RLock()
         self._result: Flow | None = None
         self._generated_at = generated_at
@@ -131,7 +148,8 @@ class BuiltFlow(Flow, Declarable, Generic[P, R]):
         return replace(header, parameters=header.parameters[1:])
 
     def _bound_to(self, instance: object) -> Self:
-        return type(self)(MethodType(self._function, instance), self._wanted, self._options)
+        method = MethodType(self._function, instance)
+        return type(self)(method, self._wanted, self._options, policies=self._policies)
 
     def _declare(self, assembly: Assembly, name: s.Name) -> s.Declaration:
         at, header = self._at, self._header
@@ -139,6 +157,8 @@ class BuiltFlow(Flow, Declarable, Generic[P, R]):
             fields = tuple(field_for(assembly, each, at) for each in header.parameters)
         returns = None if header.returns is Any else assembly.annotation(header.returns, at)
         options = assembly.declared_options(self._options, at)
+        for policy in self._policies:
+            assembly.covered.setdefault(assembly.name_of(policy), []).append(name)
         return s.Flow(name, fields, returns, options, header.doc, self._body(assembly), span=at)
 
     def _body(self, assembly: Assembly) -> s.Block:
@@ -165,19 +185,24 @@ def flow(function: Callable[Concatenate[Builder, P], R], /) -> BuiltFlow[P, R]: 
 def flow(function: Callable[Concatenate[Any, Builder, P], R], /) -> BuiltFlow[P, R]: ...
 @overload
 def flow(
-    *, name: str | None = None, **options: Unpack[StepOptions]
+    *, name: str | None = None, policies: Sequence[Policy] = (), **options: Unpack[StepOptions]
 ) -> Callable[[Callable[Concatenate[Builder, P], R]], BuiltFlow[P, R]]: ...
 def flow(
     function: Callable[..., object] | None = None,
     /,
     *,
     name: str | None = None,
+    policies: Sequence[Policy] = (),
     **options: Unpack[StepOptions],
 ) -> Any:
     """Makes a flow of a function, which is run once with symbolic arguments to find its steps."""
-    if function is None:
-        return lambda function: BuiltFlow(function, name, options)
-    return BuiltFlow(function, name, options)
+    if policies:
+        from flowc.building.policies import Policy  # It is built on this module.
+
+        if not (isinstance(policies, Sequence) and all(isinstance(p, Policy) for p in policies)):
+            raise TypeError(f"`policies` takes a list of `flowc.Policy`, not {policies!r}")
+    build = functools.partial(BuiltFlow, name=name, options=options, policies=policies)
+    return build if function is None else build(function)
 
 
 def bundle(first: BuiltFlow[..., Any], /, *others: BuiltFlow[..., Any]) -> Flow:
@@ -222,7 +247,9 @@ def field_for(assembly: Assembly, parameter: inspect.Parameter, at: Span) -> s.F
     notes = getattr(parameter.annotation, "__metadata__", ())
     texts = (getattr(note, "description", note) for note in notes)
     doc = next(({"doc": text} for text in texts if isinstance(text, str)), {})
-    return s.Field(s.Name(parameter.name, span=at), annotation, default, settings(doc), span=at)
+    mark = {"untrusted": True} if is_untrusted(parameter.annotation) else {}
+    name = s.Name(parameter.name, span=at)
+    return s.Field(name, annotation, default, settings({**doc, **mark}), span=at)
 
 
 def _import_root(function: Callable[..., object]) -> Path:
