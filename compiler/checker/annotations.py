@@ -83,6 +83,8 @@ def _named(cx: Context, name: syntax.Name) -> Type:
             return media_type(cx) if BUILT_IN[text] is MEDIA else BUILT_IN[text]
         case None:
             declared = [key for key, other in cx.symbols.items() if isinstance(other, TypeName)]
+            if cx.recorder:
+                cx.recorder.offer(name, "type", [*declared, *BUILT_IN, "None"])
             help = habits.TYPES.get(text) or did_you_mean(text, [*declared, *BUILT_IN])
             cx.error(Code.UNKNOWN_TYPE, name.span, f"unknown type `{text}`", help)
         case _:

@@ -46,6 +46,8 @@ def matched(
 def refuse_keyword(
     cx: Context, key: syntax.Name, callee: str, known: Iterable[str], noun: str = "argument"
 ) -> None:
+    if cx.recorder:
+        cx.recorder.offer(key, "argument", known := list(known))
     help = choose_from(key.text, known)
     if noun == "argument" and key.text in rules.STEP:
         help = f"a step's options follow the call: `{callee}(...) with {key.text}=...`"

@@ -165,6 +165,8 @@ def _method(cx: Context, node: syntax.Call, callee: syntax.Attribute) -> Typed:
         return expressions.infer(cx, keyed)
     receiver = expressions.infer(cx, callee.value)
     name = callee.name.text
+    if cx.recorder:
+        cx.recorder.fields[id(callee.name)] = receiver.type, NEVER
     forms = cx.types.forms(receiver.type) or [ANY]
     able = [form for form in forms if name in library.methods_of(form)]
     if receiver.term is REFUSED:

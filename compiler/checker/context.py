@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.once import Site
+from flowc.compiler.checker.recorder import RECORDER
 from flowc.compiler.checker.relations import TypeTable
 from flowc.compiler.checker.report import Report
 from flowc.compiler.checker.symbols import Namespace
@@ -37,6 +38,10 @@ class Compilation:
         self.wrappers: dict[str, Callable[[], Routine]] = {}
         """How to make the routines that agents call. They are made last, as agents may recurse."""
         self._keys: set[str] = set()
+        recorder = RECORDER.get()
+        self.recorder = recorder if recorder and not recorder.compilation else None
+        if self.recorder:
+            self.recorder.compilation = self
 
     def claim_key(self, name: str, origin: str) -> str:
         """A name for a callee that no other has, whichever files declare them."""
@@ -90,6 +95,7 @@ class Context:
         self.compilation = compilation
         self.report = compilation.report
         self.types = compilation.types
+        self.recorder = compilation.recorder
         self.namespace = namespace
         self.symbols = namespace.symbols
         self.owner = owner

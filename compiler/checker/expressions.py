@@ -31,6 +31,7 @@ def infer(cx: Context, node: syntax.Expr, expected: Type | None = None) -> Typed
         case syntax.Name():
             return names.read(cx, node)
         case syntax.Literal():
+            templates.warn_of_spaced_slots(cx, node)
             return Typed(ir.Const(value=node.value), type_of_scalar(node.value))
         case syntax.Call():
             return calls.call(cx, node, expected)
@@ -190,14 +191,21 @@ def _attribute(cx: Context, node: syntax.Attribute) -> Typed:
     name = node.name.text
     type_ = operations.field_of(cx.types, owner.type, name)
     if type_ is None:
+        if cx.recorder:
+            cx.recorder.fields[id(node.name)] = owner.type, NEVER
         _refuse_field(cx, owner.type, name, node.name.span)
         return _FAILED
     term = tree.apply("field", owner.term, ir.Const(value=name))
-    return Typed(term, narrowed_field(cx.variables, term) or type_)
+    type_ = narrowed_field(cx.variables, term) or type_
+    if cx.recorder:
+        cx.recorder.fields[id(node.name)] = owner.type, type_
+    return Typed(term, type_)
 
 
 def _member(cx: Context, enum: str, symbol: TypeName, name: syntax.Name) -> Typed:
     if name.text not in symbol.members:
+        if cx.recorder:
+            cx.recorder.offer(name, "member", list(symbol.members))
         message = f"`{enum}` has no member `{name.text}`"
         cx.error(Code.UNKNOWN_FIELD, name.span, message, choose_from(name.text, symbol.members))
         return UNKNOWN

@@ -121,6 +121,8 @@ def _goto(cx: Context, node: syntax.Goto) -> tree.Jump:
         for tag in exits.targets
         if tag.startswith(macros.goto(""))
     ]
+    if cx.recorder:
+        cx.recorder.offer(node.target, "state", states)
     if not states:
         return plain(cx, node, macros.goto(name))
     message = f"there is no state `{name}`"

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from flowc.compiler.checker.codes import Code
+from flowc.compiler.checker.recorder import RECORDER
 from flowc.compiler.checker.report import Report, did_you_mean
 from flowc.compiler.checker.symbols import Namespace
 from flowc.dsl import syntax
@@ -25,6 +26,8 @@ def load_files(
     loader = _Loader(folder, posixpath.dirname(entry.source.name), report, given)
     root = Namespace(entry, Path(entry.source.name).name)
     loader.follow(root, Path(os.path.realpath(folder / root.path)))
+    if (recorder := RECORDER.get()) and not recorder.namespaces:
+        recorder.namespaces = loader.order
     return loader.order
 
 

@@ -34,11 +34,11 @@ def read(cx: Context, name: syntax.Name) -> Typed:
     text = name.text
     binding = cx.variables.get(text)
     if binding or text in cx.assigned:
-        return Typed(ir.Var(name=text), _type_of_variable(cx, name, binding))
+        return _variable(cx, name, ir.Var(name=text), _type_of_variable(cx, name, binding))
     if text in cx.arguments and (arguments := cx.variables.get(tree.ARGUMENTS)):
         term = tree.apply("field", ir.Var(name=tree.ARGUMENTS), ir.Const(value=text))
         declared = operations.field_of(cx.types, arguments.type, text)
-        return Typed(term, narrowed_field(cx.variables, term) or declared or ANY)
+        return _variable(cx, name, term, narrowed_field(cx.variables, term) or declared or ANY)
     match symbol := cx.symbols.get(text):
         case Constant():
             return symbol.value.get()
@@ -62,7 +62,17 @@ def read(cx: Context, name: syntax.Name) -> Typed:
             cx.error(Code.UNKNOWN_NAME, name.span, message, "`yield` it, and use the result")
         case None:
             unknown(cx, name, [*cx.symbols, *cx.arguments, *cx.assigned, *cx.variables.names()])
+            if cx.recorder:
+                bindings = ((key, cx.variables.get(key)) for key in cx.variables.names())
+                cx.recorder.offer(name, "variable", {key: it.type for key, it in bindings if it})
+                cx.recorder.offer(name, "function", list(FUNCTIONS))
     return UNKNOWN
+
+
+def _variable(cx: Context, name: syntax.Name, term: tree.Term, type_: Type) -> Typed:
+    if cx.recorder:
+        cx.recorder.variables[id(name)] = type_
+    return Typed(term, type_)
 
 
 def _type_of_variable(cx: Context, name: syntax.Name, binding: Binding | None) -> Type:
@@ -84,6 +94,8 @@ def _type_of_variable(cx: Context, name: syntax.Name, binding: Binding | None) -
 
 def unknown(cx: Context, name: syntax.Name, candidates: Iterable[str]) -> None:
     message = f"unknown name `{name.text}`"
+    if cx.recorder:
+        cx.recorder.offer(name, "name", candidates := list(candidates))
     if habit := habits.NAMES.get(name.text):
         cx.error(Code.HABIT, name.span, message, habit)
     else:
@@ -131,6 +143,8 @@ def bind(cx: Context, target: syntax.Target, type_: Type) -> ir.Target:
     """Gives the target's names the types that a value of this type unpacks to."""
     if isinstance(target, syntax.Name):
         cx.variables.set(target.text, Binding(bounded_in_depth(type_)))
+        if cx.recorder:
+            cx.recorder.variables[id(target)] = type_
         return target.text
     count = len(target.targets)
     parts = [operations.part_of(cx.types, type_, position, count) for position in range(count)]

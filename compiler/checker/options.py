@@ -23,6 +23,8 @@ def known(
         name = setting.name.text
         if name in table:
             found[name] = setting.value
+            if cx.recorder:
+                cx.recorder.settings[id(setting.name)] = table[name].type
         elif id(setting) not in cx.ordering:
             _refuse_unknown(cx, setting.name, table, owner, noun)
             if meant := _meant(name, table):
@@ -78,6 +80,8 @@ def refuse(cx: Context, settings: Iterable[syntax.Setting]) -> None:
 
 def _refuse_unknown(cx: Context, key: syntax.Name, table: Table, owner: str, noun: str) -> None:
     name = key.text
+    if cx.recorder:
+        cx.recorder.offer(key, noun, {word: rule.type for word, rule in table.items()})
     if name == "after":
         message = "`after` orders the statements that stand directly in a `parallel`"
         cx.error(Code.MISPLACED_OPTION, key.span, message)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, NamedTuple
 
@@ -34,6 +35,12 @@ class Listed(NamedTuple):
     parameters: Record
 
 
+STAND_IN: ContextVar[Callable[[Server, Path, Sequence[str], float], list[Json]] | None] = (
+    ContextVar("stand_in", default=None)
+)
+"""What answers in place of `asked`, in an editor. No pin is written from its answer."""
+
+
 def plain_name(name: str) -> str:
     """One that a flow can declare and every provider accepts: `fs.read` becomes `fs_read`."""
     return re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)[:_LONGEST_NAME]
@@ -45,8 +52,9 @@ def tools_of(
     """In the order of their names. A `pin` that does not exist yet is written."""
     if pin and pin.exists():
         return _pinned(pin)
-    entries = sorted(_asked(server, folder, credentials, seconds), key=lambda each: each["name"])
-    if pin:
+    ask = STAND_IN.get() or asked
+    entries = sorted(ask(server, folder, credentials, seconds), key=lambda each: each["name"])
+    if pin and ask is asked:
         try:
             pin.write_text(json.dumps(entries, indent=2, ensure_ascii=False) + "\n", "utf-8")
         except OSError as error:
@@ -72,7 +80,7 @@ def _listed(entry: Json) -> Listed:
     raise ValueError("each tool needs a `name` and an `inputSchema`")
 
 
-def _asked(server: Server, folder: Path, credentials: Sequence[str], seconds: float) -> list[Json]:
+def asked(server: Server, folder: Path, credentials: Sequence[str], seconds: float) -> list[Json]:
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
