@@ -204,7 +204,7 @@ def _write_meter(site: Site[Effect]) -> None:
         site.edge(f"{meter}.pay", "'bill' in reply"),
         f"{meter}.done",
         failing(f"{meter}.pay", "'bill' in reply"),
-        failing(meter, f"reply.kind == {NOT_SENT!r}"),
+        failing(meter, f"reply.kind == {NOT_SENT!r}").but(cap=site.cap("requests sent", "0")),
         *(edge for edge in request.edges if edge.on != OK),
     )
     site.set(

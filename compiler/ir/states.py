@@ -24,6 +24,24 @@ INTERRUPTED: Final = "interrupted"
 """The process died while an effect of this `once` state was in flight."""
 
 
+class Cap(Node):
+    """How often something can happen, by the word of the rewrite that keeps count of it.
+
+    It changes nothing: analyses read it. Equal caps share one count.
+    """
+
+    counts: str
+    """What is counted, in the plural."""
+    most: Expr | None = omitted(None)
+    """With none, only the run can tell."""
+    since: str | None = omitted(None)
+    """The count starts anew at this state; or with the frame that declares this cell; or else with
+    the frame that it is in."""
+    measure: Literal["number", "fallbacks", "groups", "levels"] = omitted("number")
+    """`most` may instead be a model, or the number of items in a tree whose groups have `size`."""
+    size: Expr | None = omitted(None)
+
+
 class Edge(Node):
     to: str
     on: str = omitted(OK)
@@ -34,6 +52,8 @@ class Edge(Node):
     """What follows is another attempt at the same step, and keeps its idempotency keys."""
     note: Expr | None = omitted(None)
     """A dict for those who watch the run, such as `{"event": "retry", ...}`. It changes nothing."""
+    cap: Cap | None = omitted(None)
+    """On the times that it is taken."""
 
 
 class Position(Node):
@@ -126,6 +146,8 @@ class Call(Blocking):
     arguments: Expr | None = omitted(None)
     cleanup: bool = omitted(False)
     """The child reacts to how something else ended, so resuming cannot take its work back."""
+    caps: tuple[Cap, ...] = omitted(())
+    """On the times that it runs, each `since` a cell."""
 
 
 class Branch(Node):
@@ -161,3 +183,5 @@ class Fork(Blocking):
     collect: bool = omitted(False)
     max_failures: Expr | None = omitted(None)
     until: Expr | None = omitted(None)
+    cap: Cap | None = omitted(None)
+    """On the children that do any work."""

@@ -14,7 +14,9 @@ def _write(site: Site[For]) -> None:
     loop = site.state
     site.let(source=loop.items)
     site.set(site / "start", "items = list(source); index = -1", site.id)
-    site.set(site.id, "index += 1", site.edge(site / "next", "index < len(items)"), site.after)
+    cap = site.cap("items", "len(items)", since=site / "start")
+    more = site.edge(site / "next", "index < len(items)", cap=cap)
+    site.set(site.id, "index += 1", more, site.after)
     take = Assignment(target=loop.target, value=site.expr("items[index]"))
     begin = site.edge(site.start_of(loop.body), note="{'event': 'pass', 'count': index + 1}")
     site.add(site / "next", Set(assignments=(take,)), begin)

@@ -25,7 +25,8 @@ def _write(site: Site[Loop]) -> None:
     site.pin(max=loop.max)
     site.begin(site / "start", "handle = {'count': 0, 'capped': False}", site.id)
     begin = site.edge(site.start_of(loop.body), note="{'event': 'pass', 'count': handle.count}")
-    site.set(site.id, "handle |= {'count': handle.count + 1}", begin)
+    cap = site.cap("passes", "max", since=site / "start")
+    site.set(site.id, "handle |= {'count': handle.count + 1}", begin.but(cap=cap))
     test = site.start_of(loop.until) if loop.until else site / "next"
     site.inline(loop.body, {OK: test, CONTINUE: test, BREAK: site.after})
 

@@ -34,7 +34,9 @@ def _write(site: Site[Machine]) -> None:
             "handle |= {'count': handle.count + 1,"
             " 'visits': handle.visits | {name: handle.visits[name] + 1}}",
             site.edge(
-                site.start_of(body), note="{'event': 'pass', 'count': handle.count, 'state': name}"
+                site.start_of(body),
+                note="{'event': 'pass', 'count': handle.count, 'state': name}",
+                cap=site.cap("states", "max", since=site.id),
             ),
         )
         site.inline(body, exits)

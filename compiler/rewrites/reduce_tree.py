@@ -5,7 +5,7 @@ from typing import Final
 from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.macros import Reduce
 from flowc.compiler.ir.module import Module
-from flowc.compiler.ir.states import Effect, Fork
+from flowc.compiler.ir.states import Cap, Effect, Fork
 from flowc.compiler.rewrites.map_items import DEFAULT_LIMIT
 from flowc.compiler.rewrites.reduce_window import WINDOW_EFFECT, window_arguments
 from flowc.compiler.rewrites.sites import Site, expand
@@ -38,12 +38,13 @@ def _write(site: Site[Reduce]) -> None:
         models = window_arguments(site.module, reduce.each.graph)
         look_up = Effect(function=WINDOW_EFFECT, arguments=models, into=site.var("window"))
         site.add(site / "window", look_up, site / "level", *site.on_error)
-    descend = site.edge(site.id, note="{'event': 'pass', 'count': level}")
+    levels, groups = _caps(site)
+    descend = site.edge(site.id, note="{'event': 'pass', 'count': level}", cap=levels)
     site.set(site / "level", f"level += 1; groups = {_GROUPS[reduce.by]}", descend)
     each = reduce.each.but(items=site.expr("groups"))
     site.add(
         site.id,
-        Fork(each=each, limit=reduce.limit or DEFAULT_LIMIT, into=site.var("items")),
+        Fork(each=each, limit=reduce.limit or DEFAULT_LIMIT, into=site.var("items"), cap=groups),
         site.edge(site / "done", "len(items) == 1"),
         *([site.edge(site / "warn", "level >= max_levels")] if max_levels else []),
         site / "level",
@@ -53,3 +54,13 @@ def _write(site: Site[Reduce]) -> None:
     site.set(site / "level.last", "level += 1; groups = [items]", descend)
     site.fail(site / "level.empty", "{'kind': 'ValueError', 'message': 'reduce of an empty list'}")
     site.deliver(site / "done", reduce.into, "items[0]")
+
+
+def _caps(site: Site[Reduce]) -> tuple[Cap, Cap]:
+    """On its levels, and on the groups in all of them."""
+    start = site / "start"
+    if site.state.by != "size":
+        levels = site.cap("levels", "max_levels + 1", start)
+        return levels, site.cap("items", "max_levels * len(source) + 1", start)
+    tree = site.cap("items", "len(source)", start).but(size=site.expr("amount"))
+    return tree.but(measure="levels"), tree.but(measure="groups")

@@ -36,10 +36,11 @@ def _write(site: Site[Blocking]) -> None:
         *(edge for edge in step.edges if edge.on != ERROR),
         Edge(on=ERROR, into=site.var("error"), to=site / "retry"),
     )
+    cap = site.cap("retries", "times", since=site / "retry.start")
     site.set(
         site / "retry",
         "failures += [error]",
-        site.edge(site / "retry.jitter", f"len(failures) <= times and {worth_it}", _NOTE),
+        site.edge(site / "retry.jitter", f"len(failures) <= times and {worth_it}", _NOTE, cap),
         site / "retry.raise",
     )
     draw = Effect(function="flowc.random", into=site.var("jitter"))

@@ -3,7 +3,7 @@
 from flowc.compiler.ir.expressions import Const, Expr, Var
 from flowc.compiler.ir.module import State
 from flowc.compiler.ir.node import Json, Node
-from flowc.compiler.ir.states import ERROR, Edge, Effect, End, Set
+from flowc.compiler.ir.states import ERROR, Cap, Edge, Effect, End, Set
 from flowc.compiler.rewrites.quoting import Quoter
 
 
@@ -31,10 +31,15 @@ class Sketch:
     def expr(self, source: str) -> Expr:
         return self._quoter.expression(source)
 
-    def edge(self, to: str, when: str | None = None, note: str | None = None) -> Edge:
-        return Edge(
-            to=to, when=self.expr(when) if when else None, note=self.expr(note) if note else None
-        )
+    def edge(
+        self, to: str, when: str | None = None, note: str | None = None, cap: Cap | None = None
+    ) -> Edge:
+        test, told = self.expr(when) if when else None, self.expr(note) if note else None
+        return Edge(to=to, when=test, note=told, cap=cap)
+
+    def cap(self, counts: str, most: str, since: str | None = None) -> Cap:
+        """Every cycle needs one on an edge, or what runs in it has no bound."""
+        return Cap(counts=counts, most=self.expr(most), since=since)
 
     def add(self, id: str, state: State, *edges: Edge | str) -> None:
         """Add a state. Edges, if any are given, replace its own; a str is a plain edge."""

@@ -4,11 +4,11 @@ The stack is a cell so that steps in concurrent bodies, and an agent's tools, ca
 that what they pushed outlives them if they fail.
 """
 
-from flowc.compiler.ir.expressions import Const, Var, dict_of
+from flowc.compiler.ir.expressions import Apply, Const, DictOf, ListOf, Var, dict_of
 from flowc.compiler.ir.macros import Undo
-from flowc.compiler.ir.module import Graph, Module
+from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.ir.references import reachable
-from flowc.compiler.ir.states import ERROR, UNWIND, Call, Edge, End
+from flowc.compiler.ir.states import ERROR, UNWIND, Assignment, Call, Edge, End, Set
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
 
@@ -39,6 +39,16 @@ def _write_push(site: Site[Undo]) -> None:
     site.set(site.id, "stack += [{'undo': body, 'variables': variables}]", site.after)
 
 
+def pushed_by(state: State) -> str | None:
+    """The body that a state puts on the stack, if it does."""
+    match state:
+        case Set(assignments=[Assignment(target=target, value=Apply(arguments=[_, pushed]))]):
+            match pushed:
+                case ListOf(items=[DictOf(entries=[(_, Const(value=body)), _])]) if target == STACK:
+                    return str(body)
+    return None
+
+
 def _wrapper(steps: str, undo: str) -> Graph:
     flow = Sketch(prefix="$undo.")
     ending = Edge(on=UNWIND, into=flow.var("ending"), to="undo:unwind")
@@ -64,10 +74,10 @@ def _unstacker(bodies: list[str]) -> Graph:
     undo.let(stack=Var(name=STACK))
     undo.set("start", "index = len(stack)", "next")
     ids = {body: "undo:" + body.replace("/", ":") for body in bodies}
-    choices = []
+    choices, counted = [], undo.cap("undos not counted where they were pushed", "0")
     for body, id in ids.items():
         undo.let(body=body)
-        choices.append(undo.edge(id, "stack[index].undo == body"))
+        choices.append(undo.edge(id, "stack[index].undo == body", cap=counted))
     undo.set("next", "index -= 1", undo.edge("done", "index < 0"), *choices, "done")
     for body, id in ids.items():
         call = Call(graph=body, scope="nested", arguments=undo.expr("stack[index].variables"))

@@ -79,6 +79,7 @@ class Properties(TeamProperties, StrategyProperties, total=False):
     model: str | Mapping[str, object]
     tools: Sequence[Callee]
     max_turns: int
+    max_calls_per_turn: int
     repairs: int
     temperature: float
     max_tokens: int

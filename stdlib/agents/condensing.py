@@ -59,7 +59,9 @@ def _write(agent: Conversation, request: str) -> None:
 
     is_second = f"{latest_cut} and {latest_cut}.forced and {latest_cut}.end == len(messages)"
     is_first = f"condense_error.message.startswith({OVERFLOW!r}) and not ({is_second})"
-    on_overflow = agent.edge("condense.harder", is_first).but(on=ERROR, into="condense_error")
+    each_turn = _ENTRY if "context_tokens" in agent.settings else agent.ask_again
+    harder = agent.edge("condense.harder", is_first, cap=agent.cap("overflows", "1", each_turn))
+    on_overflow = harder.but(on=ERROR, into="condense_error")
     agent.on_failure.append(on_overflow)
     agent.add("condense.harder", cut("condense_error"), "condense.warn")
     agent.warn("condense.warn", repr([f"{agent.ask.agent}: {_WARNING}"]), onward)

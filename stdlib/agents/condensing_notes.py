@@ -8,7 +8,7 @@ from typing import Final
 
 from flowc.compiler.ir.expressions import Const, Var
 from flowc.compiler.ir.options import Retry, StepOptions
-from flowc.compiler.ir.states import Edge, Effect
+from flowc.compiler.ir.states import Cap, Edge, Effect
 from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT, SUMMARY_REQUEST
 from flowc.stdlib.agents.stages import Conversation
 from flowc.stdlib.models.chains import OVERFLOW
@@ -67,7 +67,9 @@ def add_summary(agent: Conversation, on_overflow: Edge, then: str) -> None:
     )
     message = f"{OVERFLOW}{{condense_next.limit}} tokens are too few to write a summary in"
     agent.fail("condense.cramped", f"{{'kind': 'Model', 'message': f'{message}'}}")
-    more = agent.edge(SUMMARY_REQUEST, "condense_parts")
+    more = agent.edge(
+        SUMMARY_REQUEST, "condense_parts", cap=Cap(counts="summary_parts", since=NOTE)
+    )
     agent.set("condense.shorten", _SHORTEN, more, "condense.enact")
 
     arguments = """{'model': condense_model, 'quiet': True, 'messages': [

@@ -24,7 +24,7 @@ BIND_CELL: Final = "@bind"
 """What a team's call binds. Its members read it, however they are reached."""
 _VOICE: Final = (
     *("role", "goal", "background", "instructions", "max_turns", "repairs", "on_cut_off"),
-    *("temperature", "max_tokens", "context_tokens", "condense"),
+    *("temperature", "max_tokens", "context_tokens", "condense", "max_calls_per_turn"),
 )
 """The settings that make a request the agent's own. Its model is lent, through a cell."""
 

@@ -44,7 +44,7 @@ def _write(site: Site[Answer]) -> None:
         f"verdict = cut_off if ({is_cut_off}) else"
         " no_tools if reply.calls and not reply.text else reading",
         site.edge(site / "done", "'value' in verdict"),
-        site.edge(site / "feedback", "repaired < repairs"),
+        site.edge(site / "feedback", "repaired < repairs", cap=site.cap("repairs", "repairs")),
         site / "invalid",
     )
     site.set(

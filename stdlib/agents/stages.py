@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from flowc.compiler.ir.expressions import Expr
 from flowc.compiler.ir.macros import Ask
-from flowc.compiler.ir.states import Edge
+from flowc.compiler.ir.states import Cap, Edge
 from flowc.compiler.rewrites.sites import Site
 from flowc.compiler.rewrites.sketch import Sketch
 
@@ -35,6 +35,11 @@ class Conversation(Sketch):
         self.beside: str | None = None
         """A graph that runs alongside it, and is cancelled when it ends."""
         self.let(**settings)
+
+    @property
+    def another_turn(self) -> Cap:
+        """For an edge back to `turn` that the last of `max_turns` cannot take."""
+        return self.cap("turns", "max_turns - 1")
 
 
 class Stage(NamedTuple):

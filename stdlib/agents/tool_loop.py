@@ -15,7 +15,7 @@ from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.options import Retry, StepOptions
 from flowc.compiler.ir.semantics.json_schema import json_schema
-from flowc.compiler.ir.states import Blocking, Branch, Call, Each, Edge, Effect, Fork
+from flowc.compiler.ir.states import Blocking, Branch, Call, Cap, Each, Edge, Effect, Fork
 from flowc.compiler.ir.types import STR, Named, Types
 from flowc.compiler.rewrites.map_items import DEFAULT_LIMIT
 from flowc.compiler.rewrites.sites import Site, expand, without
@@ -138,7 +138,7 @@ def _conversation(agent: Conversation, dispatch: str | None) -> Graph:
         _add_request(agent, "'tools': tools, 'output': None if tools else schema", "route")
         wants_tools = f"{may_call} and reply.calls and reply.finish != 'length'"
         act = entry_of(agent, _BEFORE_TOOL_CALLS, "act")
-        agent.set("route", "", agent.edge(act, wants_tools), answering)
+        agent.set("route", "", agent.edge(act, wants_tools, cap=agent.another_turn), answering)
         add_stages(agent, _BEFORE_TOOL_CALLS, "act")
         _add_tool_calls(agent, ask, dispatch)
         add_stages(agent, _AFTER_TOOL_CALLS, "turn")
@@ -205,6 +205,10 @@ _REFUSED_IF_WITHHELD: Final = (
     "[c | {{'problem': withheld[c.name]}} if c.name in withheld else c for c in {calls}]"
 )
 """The setting `withheld` names the tools not to offer, each with the answer to a call of it."""
+_REFUSED_PAST_THE_CAP: Final = """reply.calls[:max_calls_per_turn] + [
+    c | {'problem': f'Not run: only the first {max_calls_per_turn} calls of a turn are.'}
+    for c in reply.calls[max_calls_per_turn:]
+]"""
 
 
 def _add_request(agent: Conversation, offer: str, then: str) -> None:
@@ -226,25 +230,30 @@ def _add_request(agent: Conversation, offer: str, then: str) -> None:
 
 
 def _add_tool_calls(agent: Conversation, ask: Ask, dispatch: str) -> None:
+    wanted, cap = "reply.calls", Cap(counts="calls_per_turn", since="act")
+    if "max_calls_per_turn" in agent.settings:
+        wanted, cap = _REFUSED_PAST_THE_CAP, cap.but(most=agent.expr("max_calls_per_turn"))
+
     def fork(calls: str) -> Fork:
         if "withheld" in ask.settings:
             calls = _REFUSED_IF_WITHHELD.format(calls=calls)
         each = Each(target="call", items=agent.expr(calls), graph=dispatch)
-        return Fork(each=each, limit=DEFAULT_LIMIT, into="results")
+        return Fork(each=each, limit=DEFAULT_LIMIT, into="results", cap=cap)
 
     record = "messages += results" + ("; session_turn += results" if is_kept(agent) else "")
     after = entry_of(agent, _AFTER_TOOL_CALLS, "turn")
     if not (alone := [tool.name for tool in ask.tools if tool.sequential]):
         agent.set("act", "messages += [reply]", "calls")
-        agent.add("calls", fork("reply.calls"), "record", *agent.on_calls_failure)
+        agent.add("calls", fork(wanted), "record", *agent.on_calls_failure)
         agent.set("record", record, after)
         return
     agent.let(alone=alone)
-    agent.set("act", "messages += [reply]; left = reply.calls", "batch")
+    agent.set("act", f"messages += [reply]; left = {wanted}", "batch")
     first_alone = "min([i for i, c in enumerate(left) if c.name in alone] + [len(left)])"
     agent.set("batch", f"size = max({first_alone}, 1)", "calls")
     agent.add("calls", fork("left[:size]"), "record", *agent.on_calls_failure)
-    agent.set("record", f"{record}; left = left[size:]", agent.edge("batch", "left"), after)
+    more = agent.edge("batch", "left", cap=cap)
+    agent.set("record", f"{record}; left = left[size:]", more, after)
 
 
 def _describe(tool: AgentTool, types: Types) -> dict[str, Json]:

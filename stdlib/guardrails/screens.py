@@ -12,7 +12,7 @@ the error, since that frame's last result is the one to blame.
 from collections.abc import Sequence
 from typing import Final
 
-from flowc.compiler.ir.expressions import Check, Fits
+from flowc.compiler.ir.expressions import Check, Const, DictOf, Fits
 from flowc.compiler.ir.guardrails import Function, Guardrail
 from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.states import Blocking, Call, Each, Effect, End, Fork, Wait
@@ -52,6 +52,15 @@ def define_screen(
     states = {id: state.but(origin="guardrail") for id, state in screen.states.items()}
     cells = {QUIET_CELL: screen.expr("True")} if any(r.bodies for r in rules) else {}
     return site.define(name, Graph(cells=cells, states=states))
+
+
+def retries_in(screen: Graph) -> int:
+    """How many answers its guardrails may send back between them."""
+    told = (state.value for state in screen.states.values() if isinstance(state, End))
+    retries = (
+        dict(it.entries).get(Const(value="retries")) for it in told if isinstance(it, DictOf)
+    )
+    return sum(it.value for it in retries if isinstance(it, Const))
 
 
 def _fields_in(type: Type, types: Types) -> list[str]:
@@ -100,7 +109,8 @@ class _Screen(Sketch):
             return
         if rule.on_fail == "fix":
             can_fix = "not is_fixed" if rule.fix or rule.processor else "offer and not is_fixed"
-            self.set(f"{id}.failed", "", self.edge(f"{id}.fix", can_fix), f"{id}.refuse")
+            fixing = self.edge(f"{id}.fix", can_fix, cap=self.cap("fixes", "1", since=id))
+            self.set(f"{id}.failed", "", fixing, f"{id}.refuse")
             self._add_fix(rule, id, f"{id}.test")
         else:
             self.set(f"{id}.failed", "", f"{id}.refuse")

@@ -16,7 +16,7 @@ from flowc.compiler.ir.types import ANY, ListType
 from flowc.compiler.rewrites.sites import Site, expand, expand_option, without
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.stages import Conversation, Stage
-from flowc.stdlib.guardrails.screens import QUIET_CELL, VIOLATION, define_screen
+from flowc.stdlib.guardrails.screens import QUIET_CELL, VIOLATION, define_screen, retries_in
 
 _SAID: Final = ("prompt", "expect", "context", "attach")
 """The arguments of an agent's call that are its input."""
@@ -175,10 +175,12 @@ def _close(agent: Conversation, then: str) -> None:
         "{'event': 'retry', 'failures': screen_failures,"
         " 'error': f'Guardrail: {screen_refusal.error.message}'}"
     )
+    retries = retries_in(agent.site.module.graphs[agent.ask.screens["output"]])
+    cap = agent.cap("refused answers", str(retries))
     agent.set(
         "screen_output.refused",
         "screen_failures = screen_retried.get(screen_refusal.key, 0) + 1",
-        agent.edge("screen_output.retry", "screen_failures <= screen_refusal.retries", note),
+        agent.edge("screen_output.retry", "screen_failures <= screen_refusal.retries", note, cap),
         "screen_output.raise",
     )
     agent.set(

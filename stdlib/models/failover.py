@@ -96,15 +96,16 @@ def _write(site: Site[Effect]) -> None:
     site.set(
         site / "passed",
         "passes += [miss]; passed += line[:1]; line = line[1:] + line[:1]",
-        site / "next",
+        site.edge(site / "next", cap=site.cap("requests sent", "0")),
     )
+    others = site.cap("models_in_chain", "model", site / "failover").but(measure="fallbacks")
     site.set(
         site / "missed",
         "misses += [miss];"
         "lost += [] if miss.get('transient') else [{'model': asked, 'miss': miss}];"
         "line = line[1:]",
         site.edge(site / "raise", "miss.kind != 'Model' or len(misses + line) == 1"),
-        site.edge(site / "next", "line", _NOTE),
+        site.edge(site / "next", "line", _NOTE, others),
         site / "exhausted",
     )
     site.fail(site / "raise", "miss | {'causes': misses + passes}", *site.on_error)

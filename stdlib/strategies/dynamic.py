@@ -42,14 +42,15 @@ def conduct(graph: Conductor) -> None:
         graph.set("turn", offer, graph.edge("decide", "offered"), "conclude")
         _add_own_model(graph, repertoire)
 
+    again = graph.edge("turn", cap=graph.cap("turns", "max_turns - 1"))
     graph.add("call", repertoire.call(graph, "pick.use", "pick.arguments", "called"), "record")
     entry = "pick | {'result': called.text, 'failed': called.failed}"
-    graph.set("record", f"calls += [{entry}]", "turn")
+    graph.set("record", f"calls += [{entry}]", again)
     if "required" in graph.settings:
         _add_requiring(graph)
     if decider or "required" in graph.settings:
         entry = "{'use': None, 'arguments': {}, 'result': problem, 'failed': True}"
-        graph.set("correct", f"calls += [{entry}]", "turn")
+        graph.set("correct", f"calls += [{entry}]", again)
     graph.answer("answer", "pick.answer")
 
 

@@ -112,7 +112,9 @@ def _add_checking(graph: Conductor, repertoire: Repertoire) -> None:
         hearers.append(graph.edge("supplied.invalid", "author == 'caller'"))
         error = "{'kind': 'Invalid', 'message': '`plan` cannot be used: ' + summary}"
         graph.fail("supplied.invalid", error)
-    repair = graph.edge("plan.repair", "sent_back < repairs")
+    repair = graph.edge(
+        "plan.repair", "sent_back < repairs", cap=graph.cap("repairs", "repairs", "plan")
+    )
     graph.set("check.refuse", "summary = '; '.join(problems)", *hearers, repair, "plan.invalid")
 
 
@@ -142,12 +144,12 @@ def _add_review(graph: Conductor, repertoire: Repertoire) -> None:
 
 def _add_running(graph: Conductor, repertoire: Repertoire) -> None:
     each = Each(target="step", items=Var(name="steps"), graph=step_graph(graph, repertoire))
-    graph.add("run", Fork(each=each), "run.done")
+    graph.add("run", Fork(each=each, cap=graph.cap("steps", "max_steps", since="run")), "run.done")
     graph.set(
         "run.done",
         "",
         graph.edge("conclude", "not failed"),
-        graph.edge("replan", "replanned < replans"),
+        graph.edge("replan", "replanned < replans", cap=graph.cap("replans", "replans")),
         "replan.limit",
     )
     unstarted = "[it for it in steps if it.id not in list(finished) + [f.id for f in failed]]"

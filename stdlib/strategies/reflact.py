@@ -50,7 +50,8 @@ def _start(agent: Conversation, then: str) -> None:
 def _critique(agent: Conversation, then: str) -> None:
     agent.let(**{f"reflact_{name}_text": words for name, words in _WORDS.items()})
     agent.let(reflact_refusals=list(REFUSALS), reflact_model=Var(name=MODEL_CELL))
-    agent.set("reflact", _ASSESS, agent.edge("reflact.begin", _IS_DUE), then)
+    due = agent.edge("reflact.begin", _IS_DUE, cap=agent.cap("critiques", "reflact_cap"))
+    agent.set("reflact", _ASSESS, due, then)
     agent.set(
         "reflact.begin",
         "reflact_left -= 1;"

@@ -45,7 +45,7 @@ def conduct(graph: Conductor) -> None:
     graph.set(
         "failed",
         "failures += 1; why = f'{error.kind}: {error.message}'",
-        graph.edge("critique", "failures < cap", note),
+        graph.edge("critique", "failures < cap", note, graph.cap("attempts", "cap - 1")),
         "raise",
     )
     graph.fail("raise", "error")

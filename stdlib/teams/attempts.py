@@ -11,7 +11,7 @@ from typing import Any, Final
 
 from flowc.compiler.ir.macros import AgentTool, Ask
 from flowc.compiler.ir.module import Graph
-from flowc.compiler.ir.states import ERROR, UNWIND, Blocking, Call, Edge, Effect, End
+from flowc.compiler.ir.states import ERROR, UNWIND, Blocking, Call, Cap, Edge, Effect, End
 from flowc.compiler.rewrites.sites import Site
 from flowc.compiler.rewrites.sketch import Sketch
 
@@ -33,14 +33,14 @@ def call_of(graph: Sketch, attempt: str, given: str) -> Call:
     return Call(graph=attempt, scope="nested", arguments=arguments, into="output")
 
 
-def attempt_of(site: Site[Any], member: AgentTool, body: Graph) -> str:
+def attempt_of(site: Site[Any], member: AgentTool, body: Graph, caps: tuple[Cap, ...] = ()) -> str:
     graph = Sketch()
     graph.let(callees=sorted({member.name, *_callees_in(body)}))
     record = partial(_add_record, graph)
     _add_start(graph, graph.edge("refuse", "refusal"), "member")
     graph.add(
         "member",
-        Call(graph=member.body, scope="nested", into="output"),
+        Call(graph=member.body, scope="nested", into="output", caps=caps),
         "completed",
         Edge(on=ERROR, into="error", to="judge"),
         Edge(on=UNWIND, into="ending", to="cancelled"),

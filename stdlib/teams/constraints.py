@@ -9,7 +9,7 @@ from typing import Final
 
 from flowc.compiler.ir.expressions import Const, Expr, Var
 from flowc.compiler.ir.macros import Ask
-from flowc.compiler.ir.states import Wait
+from flowc.compiler.ir.states import Cap, Wait
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.conducting import setting_of
 
@@ -35,6 +35,19 @@ def cells_of(settings: Mapping[str, Expr]) -> dict[str, Expr]:
     names = [ANSWERED] if settings.keys() & {"required", "stages"} else []
     names += [_CLAIMED, _SPENT] if settings.keys() & _CAPS.keys() else []
     return dict.fromkeys(names, Const(value=[]))
+
+
+def caps_on(ask: Ask, member: str) -> tuple[Cap, ...]:
+    """Those that are known as it is compiled."""
+    known = {
+        "delegations": setting_of(ask, "max_delegations"),
+        f"tasks for {member}": (setting_of(ask, "max_calls") or {}).get(member),
+    }
+    return tuple(
+        Cap(counts=counts, most=Const(value=most), since=_CLAIMED)
+        for counts, most in known.items()
+        if most is not None
+    )
 
 
 class Constraints:

@@ -77,7 +77,7 @@ def _report(agent: Conversation, then: str) -> None:
 
 def _await_work(agent: Conversation, then: str) -> None:
     is_early = "delegation_read < len(delegation_jobs)"
-    agent.set("unread", "", agent.edge("unread.aside", is_early), then)
+    agent.set("unread", "", agent.edge("unread.aside", is_early, cap=agent.another_turn), then)
     agent.set("unread.aside", _SETTING_ASIDE, "unread.wait")
     _add_wait_for_work(agent, "unread.wait", agent.ask_again)
 
@@ -101,7 +101,7 @@ def _require(agent: Conversation, then: str) -> None:
         _NOTING_MISSING.format("delegation_answered"),
         agent.edge(then, f"not delegation_missing or {is_no_answer}"),
         agent.edge("required.breach", "delegation_reminded or turn >= max_turns"),
-        "required.remind",
+        agent.edge("required.remind", cap=agent.another_turn),
     )
     agent.set(
         "required.remind",

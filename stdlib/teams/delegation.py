@@ -18,7 +18,7 @@ from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.conducting import setting_of
 from flowc.stdlib.agents.dispatch import ON_UNKNOWN
 from flowc.stdlib.teams.attempts import attempt_of, call_of, request_of, stray_attempt_of
-from flowc.stdlib.teams.constraints import Constraints
+from flowc.stdlib.teams.constraints import Constraints, caps_on
 from flowc.stdlib.teams.delegating import BACKGROUND_CELLS, IS_MANAGER
 
 _BRIEF: Final = {
@@ -99,7 +99,8 @@ def tool_of(site: Site[Ask], member: AgentTool) -> AgentTool:
 def _attempt(site: Site[Ask], graph: Sketch, member: AgentTool) -> Call:
     graph.let(brief=list(_BRIEF))
     task = _BRIEFED if setting_of(site.state, "briefs") else "request.task"
-    attempt = attempt_of(site, member, site.module.graphs[member.body])
+    caps = caps_on(site.state, member.name)
+    attempt = attempt_of(site, member, site.module.graphs[member.body], caps)
     return call_of(graph, attempt, f"{{'task': {task}}}")
 
 
@@ -137,5 +138,7 @@ def _background_work(site: Site[Ask]) -> str:
 
     job = site.define(f"background:{ask.agent}/job", Graph(states=graph.states))
     each = Each(target="job", items=BACKGROUND_CELLS["jobs"], graph=job)
-    work = Fork(each=each, until=Const(value=False), limit=DEFAULT_LIMIT)
+    # The call that queues a job might have done it instead, and so has been counted as doing it.
+    counted = graph.cap("jobs not counted where they were queued", "0")
+    work = Fork(each=each, until=Const(value=False), limit=DEFAULT_LIMIT, cap=counted)
     return site.define(f"background:{ask.agent}", Graph(states={"work": work}))

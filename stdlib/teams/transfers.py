@@ -53,7 +53,8 @@ def conduct(graph: Conductor) -> None:
         task = _AS_TEXT if member.name in setting_of(ask, "flows") else "prompt"
         seat = member.but(body=_able_to_transfer(graph, member.body))
         graph.task(f"member.{member.name}", seat, task, "answer", "answer", *endings)
-    graph.set("transfer", "left -= 1", "holder")
+    onward = graph.edge("holder", cap=graph.cap("transfers", "max_transfers"))
+    graph.set("transfer", "left -= 1", onward)
     graph.answer("answer", "answer", said="said")
     if is_kept:  # What the tools did stands, though no answer came of it.
         graph.add("keep", saving_so_far(graph, "said"), "raise")

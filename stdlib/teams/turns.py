@@ -90,7 +90,9 @@ def _add_ending(graph: Conductor, counts_tokens: bool) -> None:
         known = f"{{'transcript': transcript, 'turns': len(transcript){used}, 'brief': {_IS_OVER}}}"
         graph.call("until", until, known, "is_over", graph.edge("finish", "is_over"), "more")
     fails = (setting_of(graph.ask, "on_max") or ("fail" if until else "stop")) == "fail"
-    going_on = graph.edge("pick", "len(transcript) < max_turns")
+    going_on = graph.edge(
+        "pick", "len(transcript) < max_turns", cap=graph.cap("turns", "max_turns - 1")
+    )
     graph.set("more", "", going_on, "limit" if fails else "finish")
     if fails:
         message = f"f'the team {graph.ask.agent} reached its max of {{max_turns}} turns'"

@@ -12,6 +12,7 @@ from flowc.dsl.source import Span
 VOICE: Final = (
     *("background", "instructions", "max_turns", "repairs", "on_cut_off", "temperature"),
     *("max_tokens", "context_tokens", "condense", "retry", "backoff", "retry_on"),
+    "max_calls_per_turn",
 )
 """The properties that bear only on requests to an agent's own model."""
 
