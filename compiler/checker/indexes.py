@@ -45,6 +45,7 @@ _DEFAULT_LIMIT: Final = 5
 _PROPERTIES: Final = {
     "doc": rules.OFFERED["doc"],
     "limit": rules.Rule(_LIMIT, constant=True),
+    "untrusted": rules.MARKS["untrusted"],
     **STORAGE,
 }
 _HITS: Final = ListType(item=record(text=STR, source=STR, score=FLOAT))
@@ -58,6 +59,8 @@ class Index(Callee):
     @property
     def spec(self) -> dict[str, Json]:
         kept = {key: value for key, value in self.properties.get().items() if key in STORAGE}
+        if self.properties.get().get("untrusted"):
+            kept["untrusted"] = True
         return {"name": self.name, **dict(sorted(kept.items()))}
 
     @property

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-from flowc.compiler.checker import carried, routines
+from flowc.compiler.checker import carried, routines, rules
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.conflicts import first_conflict
 from flowc.compiler.checker.context import Compilation
@@ -64,6 +64,8 @@ class PythonImporter:
         self._renames = renames
         self._tools: dict[tuple[str, str], Tool] = {}
         self._files: dict[Path, Namespace] = {}
+        self.marks: dict[Tool, dict[str, bool]] = {}
+        """Those that the function behind a declared tool carries."""
 
     def symbols(self, node: syntax.Import, namespace: Namespace) -> list[Symbol]:
         """What each of the imported names stands for."""
@@ -140,6 +142,9 @@ class PythonImporter:
         tool = namespace.symbols.get(node.name.text)
         if unstated.pop("sequential", False) and isinstance(tool, Tool):
             tool.sequential = Lazy(lambda: True)
+        marks = {name: bool(unstated.pop(name)) for name in rules.MARKS if name in unstated}
+        if isinstance(tool, Tool):
+            self.marks[tool] = marks
         if unstated:
             names = ", ".join(f"`{name}`" for name in unstated)
             message = f"the function behind `{node.name.text}` has options that this omits: {names}"

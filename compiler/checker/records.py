@@ -71,6 +71,7 @@ def _complete(cx: Context, node: syntax.Field, field: Field) -> Field:
         type=type_,
         default=Default(value=default.value) if default else None,
         doc=options.constant_in(read, "doc"),
+        untrusted=bool(options.constant_in(read, "untrusted")),
     )
 
 

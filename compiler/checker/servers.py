@@ -31,7 +31,7 @@ TOOL_PROPERTIES: Final = {"mcp": DEFERRED, "mcp_name": FIXED_TEXT} | CAPS
 _NAMES: Final = Rule(ListType(item=STR), constant=True)
 _TRANSPORTS: Final = {"command": ("env", "cwd"), "url": ("headers",)}
 _CHOICE: Final = {"only": _NAMES, "exclude": _NAMES, "prefix": FIXED_TEXT}
-_OF_EACH_TOOL: Final = {"sequential": rules.TOOL["sequential"]}
+_OF_EACH_TOOL: Final = {"sequential": rules.TOOL["sequential"]} | rules.MARKS
 # The other two are written in terms of one tool's arguments and result.
 _STEP: Final = {name: rule for name, rule in rules.STEP.items() if name not in ("fallback", "undo")}
 _PROPERTIES: Final = {
@@ -112,6 +112,7 @@ class DeclaredServer(Server):
         return tool.but(
             mcp=services.Mcp(server=self._address, name=listed.name, **(self._caps | caps)),
             credentials=self._credentials,
+            **{name: bool(self.shared.get(name)) for name in rules.MARKS},
         )
 
     def _option(self, name: str, node: syntax.Expr) -> Option:

@@ -58,6 +58,8 @@ class Field(Node):
     required: bool = omitted(True)
     default: Default | None = omitted(None)
     doc: str | None = omitted(None)
+    untrusted: bool = omitted(False)
+    """Where it comes from outside the run, a stranger may have written it."""
 
 
 class Record(Node):

@@ -36,6 +36,7 @@ from flowc.compiler.ir.types import (
 )
 from flowc.compiler.python.annotations import adapter_for, exactly, one_of
 from flowc.compiler.python.callables import Unsupported
+from flowc.compiler.python.marks import is_marked
 
 _SCALARS = {"string": STR, "integer": INT, "number": FLOAT, "boolean": BOOL, "null": NONE}
 
@@ -135,6 +136,7 @@ class _Reader:
             required=required and not schema.get("readOnly"),
             default=_default(schema),
             doc=schema.get("description"),
+            untrusted=is_marked(schema),
         )
 
 

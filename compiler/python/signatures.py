@@ -11,6 +11,7 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.types import Field, Record, Type
 from flowc.compiler.python.annotations import plain_type
 from flowc.compiler.python.callables import Unsupported, header_of, is_supplied_by_engine
+from flowc.compiler.python.marks import is_untrusted
 from flowc.dsl.nodes import frozen
 
 __all__ = ["Signature", "Unsupported", "is_type", "members_of", "signature_of", "type_of"]
@@ -30,6 +31,8 @@ def signature_of(function: Callable[..., Any], types: dict[str, Type]) -> Signat
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise Unsupported("the result is a generator, which is not JSON; return a list")
     header = header_of(function)
+    if is_untrusted(header.returns):
+        raise Unsupported("`Untrusted` is not for a result; write `@flowc.tool(untrusted=True)`")
     visible = [each for each in header.parameters if not is_supplied_by_engine(each.annotation)]
     fields = {}
     for each in visible:

@@ -15,6 +15,7 @@ from flowc.dsl.python.tracing import active
 class IndexOptions(TypedDict, total=False):
     doc: str
     limit: int
+    untrusted: bool
     embedder: str | Mapping[str, object]
     qdrant: str
     qdrant_key_env: str

@@ -29,6 +29,8 @@ class ServerOptions(StepOptions, total=False):
     exclude: Sequence[str]
     prefix: str
     sequential: bool
+    untrusted: bool
+    sensitive: bool
     concurrency: int
     rate: float
     request_timeout: Seconds

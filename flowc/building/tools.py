@@ -44,6 +44,8 @@ _Pairs: TypeAlias = Mapping[str, object] | Callable[..., object]
 class ToolOptions(StepOptions, total=False):
     doc: str
     sequential: bool
+    untrusted: bool
+    sensitive: bool
     credentials: Sequence[str]
     concurrency: int
     rate: float

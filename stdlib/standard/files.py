@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from flowc.stdlib.standard.limits import too_slow
-from flowc.stdlib.standard.settings import NotConfigured, how_to_set, sequential, setting
+from flowc.stdlib.standard.settings import NotConfigured, how_to_set, marked, setting
 
 MOST_BYTES = 1_000_000
 MOST_FILES = 10_000
@@ -50,7 +50,7 @@ def list_files(folder: str, pattern: str = "**/*") -> list[str]:
     return sorted(found)
 
 
-@sequential
+@marked(sequential=True, sensitive=True)
 def write_file(path: str, text: str) -> str:
     """Create or replace a UTF-8 text file of at most 1 MB, inside the base folder.
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from flowc.stdlib.standard.children import ProcessResult, run_child
 from flowc.stdlib.standard.files import base_folder
-from flowc.stdlib.standard.settings import NotConfigured, how_to_set, sequential, setting
+from flowc.stdlib.standard.settings import NotConfigured, how_to_set, marked, setting
 
 # Sets limits and becomes the command. A `preexec_fn` could deadlock a process that has threads.
 _LIMITED = """
@@ -25,7 +25,7 @@ os.execv(command[0], command)
 """
 
 
-@sequential
+@marked(sequential=True, sensitive=True)
 async def run_process(
     program: str, arguments: list[str] | None = None, stdin: str = ""
 ) -> ProcessResult:
@@ -38,7 +38,7 @@ async def run_process(
     return await run_child(f"`{program}`", command, stdin.encode(), base_folder())
 
 
-@sequential
+@marked(sequential=True, sensitive=True)
 async def run_code(
     code: str, language: Literal["python", "javascript"] = "python"
 ) -> ProcessResult:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypedDict
 from flowc.compiler.redaction import Redactor
 from flowc.engine.effects import Context
 from flowc.stdlib.standard.limits import time_limit
-from flowc.stdlib.standard.settings import NotConfigured, how_to_set, setting
+from flowc.stdlib.standard.settings import NotConfigured, how_to_set, marked, setting
 
 MOST_RESULTS = 20
 _MOST_REPLY_BYTES = 2_000_000
@@ -60,6 +60,7 @@ _SERVICES = {
 }
 
 
+@marked(untrusted=True)
 async def web_search(
     query: str, max_results: int = 5, *, context: Context | None = None
 ) -> list[SearchResult]:

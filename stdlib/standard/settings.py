@@ -93,10 +93,14 @@ def configured(
     return {tool.__name__: _under(read, tool) for tool in tools}
 
 
-def sequential(tool: F) -> F:
-    """What `@flowc.tool(sequential=True)` says, without the cost of importing the builder."""
-    vars(tool)["tool_options"] = {"sequential": True}
-    return tool
+def marked(**options: bool) -> Callable[[F], F]:
+    """What `@flowc.tool(...)` says, without the cost of importing the builder."""
+
+    def mark(tool: F) -> F:
+        vars(tool)["tool_options"] = options
+        return tool
+
+    return mark
 
 
 def _variable(name: str) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 
 from flowc.stdlib.standard.extras import require
 from flowc.stdlib.standard.limits import time_limit
-from flowc.stdlib.standard.settings import sequential, setting
+from flowc.stdlib.standard.settings import marked, setting
 from flowc.stdlib.tools.capped import Capped
 from flowc.stdlib.tools.python import in_thread
 
@@ -35,7 +35,7 @@ class WebPage(TypedDict):
     truncated: bool
 
 
-@sequential
+@marked(sequential=True, untrusted=True)
 async def http_request(
     url: str,
     method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] = "GET",
@@ -57,6 +57,7 @@ async def http_request(
     )
 
 
+@marked(untrusted=True)
 async def scrape_page(url: str) -> WebPage:
     """Fetch a web page, and give its readable text as Markdown. Its scripts are not run."""
     from flowc.stdlib.standard.fetching import follow
