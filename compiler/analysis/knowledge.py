@@ -74,6 +74,23 @@ def updated(known: Known, changes: Known) -> Known:
     return after
 
 
+def assigned(known: Known, name: str, value: Value) -> Known:
+    """Nothing is ever known of a cell, since any frame may assign it."""
+    if name.startswith("@") or (value == ANYTHING and name not in known):
+        return known
+    return updated(known, {name: value})
+
+
+def only(known: Known, names: list[str]) -> Known:
+    return {name: known[name] for name in names if name in known}
+
+
+def without(known: Known, names: set[str]) -> Known:
+    if names.isdisjoint(known):
+        return known
+    return {name: value for name, value in known.items() if name not in names}
+
+
 def value_of(expr: ir.Expr, known: Known) -> Value:
     match expr:
         case ir.Const():
@@ -155,7 +172,8 @@ def _part(case: Case, key: Json) -> Value:
         return next((value for name, value in case.parts if name == key), ANYTHING)
     if isinstance(case, Exact) and isinstance(key, str) and isinstance(whole := case.value, dict):
         return exactly(whole[key]) if key in whole else ANYTHING
-    return ANYTHING
+    is_empty = not _truth(case)
+    return NOTHING if is_empty and isinstance(key, int) else ANYTHING
 
 
 def _value_of_logic(logic: ir.Logic, known: Known) -> Value:

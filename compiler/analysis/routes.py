@@ -17,22 +17,29 @@ from typing import Final, NamedTuple, TypeAlias, TypeVar
 
 from flowc.compiler.analysis import knowledge
 from flowc.compiler.analysis.findings import Hop
-from flowc.compiler.analysis.knowledge import ANYTHING, FALSE, NOTHING, TRUE, Known, Value
+from flowc.compiler.analysis.footprints import Footprints
+from flowc.compiler.analysis.knowledge import (
+    ANYTHING,
+    FALSE,
+    NOTHING,
+    TRUE,
+    Known,
+    Value,
+    assigned,
+    only,
+    without,
+)
 from flowc.compiler.analysis.trails import ENTERED, Trail, told
-from flowc.compiler.ir.expressions import Const, DictOf, Var
-from flowc.compiler.ir.module import Graph, Module, State
-from flowc.compiler.ir.references import graphs_of
+from flowc.compiler.ir.expressions import Const, DictOf
+from flowc.compiler.ir.module import Module, State
 from flowc.compiler.ir.states import (
     ERROR,
     INTERRUPTED,
     OK,
     TIMEOUT,
     UNWIND,
-    Assignment,
     Blocking,
-    Branch,
     Call,
-    Each,
     Edge,
     Effect,
     End,
@@ -46,7 +53,7 @@ from flowc.compiler.rewrites.undo import STACK
 _MOST_ENTRANCES: Final = 8
 """Past so many ways into one graph, the others share what they have in common."""
 _LARGE_GRAPH: Final = 200
-"""In a larger one, paths that meet go on as one. The proof is the same; its path may be less apt."""
+"""In a larger one, paths that meet go on as one. That costs only the aptness of a trail."""
 
 
 class Premise:
@@ -131,8 +138,7 @@ class Search:
         self._done: set[_Entrance] = set()
         self._entrances: Counter[str] = Counter()
         self._in_common: dict[str, Known] = {}
-        self._variables: dict[str, set[str]] = {}
-        self._named: dict[str, set[str]] = {}
+        self._footprints = Footprints(module)
         self._sightings: dict[tuple[int, Value], Sighting] = {}
 
     def starting_in(self, graph: str) -> list[Sighting]:
@@ -215,11 +221,11 @@ class Search:
         )
         known: Known | None = result.known
         if result.outcome == OK and isinstance(state, Blocking) and state.into:
-            known = _assigned(result.known, state.into, result.value)
+            known = assigned(result.known, state.into, result.value)
         for edge in state.edges:
             if edge.on != result.outcome or known is None:
                 continue
-            known = _assigned(known, edge.into, result.value) if edge.into else known
+            known = assigned(known, edge.into, result.value) if edge.into else known
             if edge.when is None:
                 yield edge, known, left._replace(edge=edge)
                 return
@@ -272,32 +278,28 @@ class Search:
     def _mishaps(self, visit: _Visit, state: Blocking, results: list[_Result]) -> Iterator[_Result]:
         known = visit.known
         if isinstance(state, Fork):
-            known = _without(known, {name for it in state.branches for name in it.exports})
+            known = without(known, {name for it in state.branches for name in it.exports})
         for result in results:
             known = known if result.known is known else knowledge.merged(known, result.known)
         extra = [TIMEOUT] * bool(state.timeout) + [INTERRUPTED] * state.once
         for outcome in (*extra, ERROR, UNWIND):
             yield _Result(outcome, ANYTHING, known)
         if state.into:
-            self._leave(visit.frame, _Result(ERROR, ANYTHING, _without(known, {state.into})))
+            self._leave(visit.frame, _Result(ERROR, ANYTHING, without(known, {state.into})))
 
     def _set(self, visit: _Visit, state: Set) -> _Work[list[_Result]]:
         known = partway = visit.known
         for assignment in state.assignments:
+            partway = partway if known is partway else knowledge.merged(partway, known)
             if isinstance(target := assignment.target, str):
-                known = _assigned(known, target, knowledge.value_of(assignment.value, known))
+                known = assigned(known, target, knowledge.value_of(assignment.value, known))
             else:
-                known = _without(known, set(target_names(target)))
-            partway = _without(partway, set(target_names(target)))
+                known = without(known, set(target_names(target)))
         # An undo is judged where it is set, since what has happened by then cannot be taken back.
         if body := _undo_set_by(state):
             yield self._child(visit._replace(excused=visit.frame.entrance.excused), body, known)
         self._leave(visit.frame, _Result(ERROR, ANYTHING, knowledge.merged(visit.known, known)))
-        done = _Result(OK, knowledge.exactly(None), known)
-        return [
-            done,
-            _Result(ERROR, ANYTHING, visit.known if len(state.assignments) < 2 else partway),
-        ]
+        return [_Result(OK, knowledge.exactly(None), known), _Result(ERROR, ANYTHING, partway)]
 
     def _call(self, visit: _Visit, call: Call) -> _Work[list[_Result]]:
         known, shares = visit.known, call.scope == "shared"
@@ -310,17 +312,17 @@ class Search:
         exits = yield self._child(visit, call.graph, start, shares)
         if not shares:
             return [it._replace(known=known) for it in exits.values()]
-        kept = _without(start, self._variables_of(call.graph))
+        kept = without(start, self._footprints.of(call.graph))
         return [it._replace(known={**it.known, **kept}) for it in exits.values()]
 
     def _fork(self, visit: _Visit, fork: Fork) -> _Work[list[_Result]]:
         if fork.each:  # There may be no items, so nothing that they do can be counted on.
-            known = _without(visit.known, set(target_names(fork.each.target)))
+            known = without(visit.known, set(target_names(fork.each.target)))
             yield self._child(visit, fork.each.graph, known)
             return [_Result(OK, ANYTHING, visit.known)]
 
         exporters = Counter(name for branch in fork.branches for name in branch.exports)
-        before = _without(visit.known, set(exporters))
+        before = without(visit.known, set(exporters))
         finished: dict[str, _Result] = {}  # Each with all that has been exported by then.
         branches = {branch.name: branch for branch in fork.branches}
         order = TopologicalSorter({name: branch.after for name, branch in branches.items()})
@@ -330,10 +332,10 @@ class Search:
                 continue
             own = [name for name in branch.exports if exporters[name] == 1]
             exported = {k: v for name in branch.after for k, v in finished[name].known.items()}
-            start = {**before, **_only(visit.known, own), **exported}
+            start = {**before, **only(visit.known, own), **exported}
             exits = yield self._child(visit, branch.graph, start, shares=bool(own))
             if done := exits.get(OK):
-                finished[branch.name] = done._replace(known={**exported, **_only(done.known, own)})
+                finished[branch.name] = done._replace(known={**exported, **only(done.known, own)})
             is_doomed |= exits.keys() <= {ERROR, UNWIND}
             may_skip |= not exits.keys() <= {OK, ERROR, UNWIND}  # A fork takes others quietly.
         if may_skip:
@@ -342,7 +344,7 @@ class Search:
 
     def _child(self, visit: _Visit, graph: str, known: Known, shares: bool = False) -> _Frame:
         parent, role = visit.frame, self._module.graphs[graph].role
-        known = _only(known, [*self._variables_of(graph), self._premise.cell or ""])
+        known = only(known, [*self._footprints.of(graph), self._premise.cell or ""])
         in_agent = parent.entrance.in_agent if role == "body" else role == "agent"
         entrance = _Entrance(graph, frozenset(known.items()), visit.excused, in_agent, shares)
         if entrance not in self._exits:
@@ -353,23 +355,6 @@ class Search:
                 entrance = entrance._replace(known=frozenset(common.items()))
         trail = Trail(visit.trail, visit.state, ENTERED, in_agent=parent.entrance.in_agent)
         return _Frame(entrance, parent, trail)
-
-    def _variables_of(self, graph: str) -> set[str]:
-        """All that a frame of it may read or assign, with the children that see its variables."""
-        if graph not in self._variables:
-            family, pending = {graph}, [graph]
-            while pending:
-                for state in self._module.graphs[pending.pop()].states.values():
-                    if not (isinstance(state, Call) and state.scope == "fresh"):
-                        pending += set(graphs_of(state)) - family
-                        family.update(graphs_of(state))
-            self._variables[graph] = set().union(*map(self._named_in, family))
-        return self._variables[graph]
-
-    def _named_in(self, graph: str) -> set[str]:
-        if graph not in self._named:
-            self._named[graph] = set(_names_in(self._module.graphs[graph]))
-        return self._named[graph]
 
 
 def _joined(
@@ -403,37 +388,6 @@ def _undo_set_by(state: Set) -> str | None:
     entries = (entry for node in pushed if isinstance(node, DictOf) for entry in node.entries)
     bodies = (body for key, body in entries if key == Const(value="undo"))
     return next((body.value for body in bodies if isinstance(body, Const)), None)
-
-
-def _names_in(graph: Graph) -> Iterator[str]:
-    for node in nodes(graph):
-        match node:
-            case Var():
-                yield node.name
-            case Assignment() | Each():
-                yield from target_names(node.target)
-            case Blocking() | Edge() if node.into:
-                yield node.into
-            case Branch():
-                yield from node.exports
-        if isinstance(node, Call) and node.scope == "shared" and node.arguments:
-            yield from knowledge.entries_of(node.arguments, {}) or ()
-
-
-def _assigned(known: Known, name: str, value: Value) -> Known:
-    if name.startswith("@") or (value == ANYTHING and name not in known):
-        return known
-    return knowledge.updated(known, {name: value})
-
-
-def _only(known: Known, names: list[str]) -> Known:
-    return {name: known[name] for name in names if name in known}
-
-
-def _without(known: Known, names: set[str]) -> Known:
-    if names.isdisjoint(known):
-        return known
-    return {name: value for name, value in known.items() if name not in names}
 
 
 def _gist(exits: _Exits) -> object:

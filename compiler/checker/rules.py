@@ -97,6 +97,7 @@ AGENT: Final = {
     "tools": DEFERRED,
     "output": DEFERRED,
     "max_turns": _POSITIVE,
+    "max_calls_per_turn": _POSITIVE,
     "temperature": Rule(_TEMPERATURE),
     "max_tokens": _POSITIVE,
     "repairs": Rule(at_least(0)),

@@ -201,8 +201,9 @@ def flow(
 
         if not (isinstance(policies, Sequence) and all(isinstance(p, Policy) for p in policies)):
             raise TypeError(f"`policies` takes a list of `flowc.Policy`, not {policies!r}")
-    build = functools.partial(BuiltFlow, name=name, options=options, policies=policies)
-    return build if function is None else build(function)
+    if function is None:
+        return lambda function: BuiltFlow(function, name, options, policies=policies)
+    return BuiltFlow(function, name, options, policies=policies)
 
 
 def bundle(first: BuiltFlow[..., Any], /, *others: BuiltFlow[..., Any]) -> Flow:

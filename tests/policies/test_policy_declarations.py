@@ -66,7 +66,7 @@ flow pay() { refund() }
 """
     found = refusal(flowc.loads, text)
     assert (found.code, found.span.line) == ("E0600", 12)
-    assert [" ".join(line.split()) for line in found.help.splitlines()[1:-1]] == [
+    assert [" ".join(line.split()) for line in found.help.splitlines()[1:-2]] == [
         "a run starts in `main`",
         "<text>:4 a person is asked, and may say no",
         "<text>:5 `vip` is true",

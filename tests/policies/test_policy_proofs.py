@@ -56,13 +56,17 @@ ASKING_AGAIN = """flow again(k: int) -> bool {
         ('big = n > 9\nif big { assert approve("?") }\nif big { refund() }', ""),
         ('ok = False\ntry { ok = approve("?") } catch { pass }\nif ok { refund() }', ""),
         ('try { if not approve("?") { return } } finally { look() }\nrefund()', ""),
-        ('loop { ok = approve("?") } until ok\nrefund()', ""),
+        ('loop with max=3 { ok = approve("?") } until ok\nrefund()', ""),
         ('for x in xs { if not approve("?") { continue }; refund(x) }', ""),
         ('assert approve("?")\nr = map x in xs { yield refund(x) }', ""),
         ('parallel { ok = approve("?"); look() }\nif ok { refund() }', ""),
         ('parallel { ok = approve("?"); if ok { refund() } }', ""),
         ('ok = race { approve("Ada?"), approve("Bo?") }\nif ok { refund() }', ""),
-        ('machine { state a { goto b if approve("?") }\nstate b { refund() } }', ""),
+        (
+            'machine with max=9 { state a { ok = approve("?"); goto b if ok; return }\n'
+            "state b { refund(); return } }",
+            "",
+        ),
         ('assert approve("?")\nlook() with undo=refund()\nlook()', ""),
         ("refund(review(n))", ""),
         ("look() with review=True\nrefund()", ""),
@@ -87,7 +91,11 @@ def test_a_call_behind_a_yes_is_gated(body, declarations):
         ("look() with approve=True\nrefund()", ""),
         ("look() with approve=True, fallback=refund()", ""),
         ("look() with approve=True, undo=refund()", ""),
-        ("k = 0\nmachine { state a { refund() with approve = k == 0; k = 1; goto a } }", ""),
+        (
+            "k = 0\nmachine with max=9 {\n"
+            "state a { refund() with approve = k == 0; k = 1; goto a } }",
+            "",
+        ),
         ('approve("?")\nrefund()', ""),
         ('if not approve("?") { refund() }', ""),
         ('if approve("?") { look() } else { refund() }', ""),
@@ -133,8 +141,10 @@ HOLDERS = [
     ),
     *(
         f'agent a {{ team = "{name}"; agents = [other, clerk] }}'
-        for name in ("manager", "sequential", "parallel", "router", "triage", "handoff", "swarm")
+        for name in ("manager", "sequential", "parallel", "router", "handoff", "swarm")
     ),
+    'agent a { team = "triage"; agents = [other, clerk]\n'
+    'routes = [{"name": "a", "target": clerk}, {"name": "b", "target": other}] }',
     'agent a { team = "round_robin"; agents = [other, clerk] }',
     'agent a { team = "sequential"; agents = [other, clerk]; peers = True }',
 ]

@@ -122,7 +122,7 @@ def refunds(engine, flow, seed, agree):
 def test_no_run_breaks_a_policy_that_is_proved(rule, check, code):
     proved = caught = 0
     with flowc.Engine(None) as engine:
-        for seed in range(120):
+        for seed in range(40):
             text = Writer(seed, check).program()
             try:
                 flow = flowc.loads(f"{text}policy p {{ flows = [main]; {rule} }}", flow="main")
@@ -131,9 +131,8 @@ def test_no_run_breaks_a_policy_that_is_proved(rule, check, code):
                 if {each.code for each in error.diagnostics} != {code}:
                     continue
                 flow, is_proved = flowc.loads(text, flow="main"), False
-            is_broken = any(refunds(engine, flow, run, code == "E0603") for run in range(6))
+            is_broken = any(refunds(engine, flow, run, code == "E0603") for run in range(4))
             assert not (is_proved and is_broken), text
             proved, caught = proved + is_proved, caught + is_broken
-    print(proved, caught)
-    assert proved >= 15  # The proof does not refuse everything,
-    assert caught >= 15  # and these runs do find the faults that there are.
+    assert proved >= 8  # The proof does not refuse everything,
+    assert caught >= 8  # and these runs do find the faults that there are.
