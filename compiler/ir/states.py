@@ -69,6 +69,8 @@ class BaseState(Node):
     origin: str | None = omitted(None)
     """The construct that this state came from, such as `if`, `loop`, `retry` or `agent`."""
     position: Position | None = omitted(None)
+    caps: tuple[Cap, ...] = omitted(())
+    """On the child frames that do any work. A fork has one at most; a call's are `since` a cell."""
 
 
 class Assignment(Node):
@@ -146,8 +148,6 @@ class Call(Blocking):
     arguments: Expr | None = omitted(None)
     cleanup: bool = omitted(False)
     """The child reacts to how something else ended, so resuming cannot take its work back."""
-    caps: tuple[Cap, ...] = omitted(())
-    """On the times that it runs, each `since` a cell."""
 
 
 class Branch(Node):
@@ -183,5 +183,3 @@ class Fork(Blocking):
     collect: bool = omitted(False)
     max_failures: Expr | None = omitted(None)
     until: Expr | None = omitted(None)
-    cap: Cap | None = omitted(None)
-    """On the children that do any work."""

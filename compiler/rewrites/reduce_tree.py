@@ -44,7 +44,9 @@ def _write(site: Site[Reduce]) -> None:
     each = reduce.each.but(items=site.expr("groups"))
     site.add(
         site.id,
-        Fork(each=each, limit=reduce.limit or DEFAULT_LIMIT, into=site.var("items"), cap=groups),
+        Fork(
+            each=each, limit=reduce.limit or DEFAULT_LIMIT, into=site.var("items"), caps=(groups,)
+        ),
         site.edge(site / "done", "len(items) == 1"),
         *([site.edge(site / "warn", "level >= max_levels")] if max_levels else []),
         site / "level",

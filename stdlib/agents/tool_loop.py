@@ -238,7 +238,7 @@ def _add_tool_calls(agent: Conversation, ask: Ask, dispatch: str) -> None:
         if "withheld" in ask.settings:
             calls = _REFUSED_IF_WITHHELD.format(calls=calls)
         each = Each(target="call", items=agent.expr(calls), graph=dispatch)
-        return Fork(each=each, limit=DEFAULT_LIMIT, into="results", cap=cap)
+        return Fork(each=each, limit=DEFAULT_LIMIT, into="results", caps=(cap,))
 
     record = "messages += results" + ("; session_turn += results" if is_kept(agent) else "")
     after = entry_of(agent, _AFTER_TOOL_CALLS, "turn")

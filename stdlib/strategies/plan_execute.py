@@ -144,7 +144,9 @@ def _add_review(graph: Conductor, repertoire: Repertoire) -> None:
 
 def _add_running(graph: Conductor, repertoire: Repertoire) -> None:
     each = Each(target="step", items=Var(name="steps"), graph=step_graph(graph, repertoire))
-    graph.add("run", Fork(each=each, cap=graph.cap("steps", "max_steps", since="run")), "run.done")
+    graph.add(
+        "run", Fork(each=each, caps=(graph.cap("steps", "max_steps", since="run"),)), "run.done"
+    )
     graph.set(
         "run.done",
         "",

@@ -140,5 +140,5 @@ def _background_work(site: Site[Ask]) -> str:
     each = Each(target="job", items=BACKGROUND_CELLS["jobs"], graph=job)
     # The call that queues a job might have done it instead, and so has been counted as doing it.
     counted = graph.cap("jobs not counted where they were queued", "0")
-    work = Fork(each=each, until=Const(value=False), limit=DEFAULT_LIMIT, cap=counted)
+    work = Fork(each=each, until=Const(value=False), limit=DEFAULT_LIMIT, caps=(counted,))
     return site.define(f"background:{ask.agent}", Graph(states={"work": work}))

@@ -17,6 +17,7 @@ from flowc.compiler.analysis.bounds.frames import Frame, Program
 from flowc.compiler.analysis.bounds.shapes import Known, Shape, Value, known
 from flowc.compiler.analysis.bounds.tallies import NO_STEPS, NOTHING, Chain, Step, Tally, worst
 from flowc.compiler.ir.expressions import Apply, Const, Var
+from flowc.compiler.ir.models import MODEL_CELL, MODEL_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import graphs_of, reachable
 from flowc.compiler.ir.states import INTERRUPTED, Call, Cap, Edge, Effect, Fork, Wait
@@ -112,10 +113,8 @@ class Counter:
             for state in self._module.graphs[name].states.values():
                 if isinstance(state, Effect) and state.function in self._module.tools:
                     keys += Count("calls"), Count("calls", state.function)
-                elif isinstance(state, Effect) and state.function == models.REQUEST:
-                    lent = (
-                        graph.cells.get(models.MODEL_CELL) for graph in self._module.graphs.values()
-                    )
+                elif isinstance(state, Effect) and state.function == MODEL_EFFECT:
+                    lent = (graph.cells.get(MODEL_CELL) for graph in self._module.graphs.values())
                     labels = {
                         models.label_of(it.value) if isinstance(it, Const) else models.COMPUTED
                         for it in lent
@@ -131,7 +130,7 @@ class Counter:
     def _cost(self, frame: Frame, id: str) -> Tally:
         state = frame.graph.states[id]
         match state:
-            case Effect(function=models.REQUEST):
+            case Effect() if state.function == MODEL_EFFECT:
                 return self._request(frame, id, state)
             case Effect() if state.function in self._module.tools:
                 counts = dict.fromkeys([Count("calls"), Count("calls", state.function)], ONE)
@@ -162,7 +161,7 @@ class Counter:
         if not (each := self._below(frame, id, fork.each.graph)):
             return NOTHING
         items = Cap(counts="items", most=Apply(function="len", arguments=(fork.each.items,)))
-        count = amount_of(frame, id, fork.cap or items)
+        count = amount_of(frame, id, next(iter(fork.caps), items))
         states = self._module.graphs[fork.each.graph].states.values()
         take_turns = any(isinstance(it, Wait) and it.until == "condition" for it in states)
         return each * count if take_turns else each.at_once(count)
@@ -181,7 +180,7 @@ class Counter:
         agent = next(filter(None, titles), "")
         own_limit = frame.argument(id, request.arguments, "max_tokens")
         choices = []
-        for model in frame.before(id, Var(name=models.MODEL_CELL)):
+        for model in frame.before(id, Var(name=MODEL_CELL)):
             label = models.label_of(model.value) if isinstance(model, Known) else models.COMPUTED
             line = list(models.line_of(model.value)) if isinstance(model, Known) else [None]
             self.models[label] += (it for it in line if it not in self.models[label])

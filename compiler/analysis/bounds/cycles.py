@@ -61,7 +61,9 @@ class Walk(NamedTuple):
         total = NOTHING
         for id, cost in costs.items():
             state = self.states[id]
-            if isinstance(state, Fork) and holds(state.cap):  # Its cost is that of all its visits.
+            if isinstance(state, Fork) and any(
+                map(holds, state.caps)
+            ):  # Its cost is that of all its visits.
                 total, costs[id] = total + Tally(cost.counts), Tally(chain=cost.chain)
         stretches = self.onward(costs, [way for way in ways if not holds(way[1].cap)])
         caps: list[Cap] = []

@@ -6,8 +6,6 @@ from typing import Final
 
 from flowc.compiler.ir.node import Json
 
-REQUEST: Final = "flowc.model"
-MODEL_CELL: Final = "@model"
 OF_THE_RUN: Final = "the run's model"
 COMPUTED: Final = "a computed model"
 _LISTS: Final = ("round_robin", "fallback")
