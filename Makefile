@@ -35,6 +35,7 @@ mutants: .venv/has-dev-tools
 lint: .venv/has-dev-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/flowc fmt --check examples flowc/starter stdlib
 	$(BIN)/mypy -p flowc
 	$(BIN)/lint-imports
 
