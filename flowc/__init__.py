@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from flowc.building.guardrails import Guardrail
     from flowc.building.indexes import Index
     from flowc.building.memories import Memory, scoped
+    from flowc.building.policies import Policy
     from flowc.building.services import mcp
     from flowc.building.task_lists import tasks
     from flowc.building.tools import tool
@@ -47,6 +48,7 @@ __all__ = [
     "Index",
     "Media",
     "Memory",
+    "Policy",
     "Question",
     "Refused",
     "Run",
@@ -78,6 +80,7 @@ _HOMES = {
     "flowc.building.memories": ("Memory", "scoped"),
     "flowc.ingesting": ("aingest", "ingest"),
     "flowc.memories": ("StoredMemory",),
+    "flowc.building.policies": ("Policy",),
     "flowc.building.services": ("mcp",),
     "flowc.building.task_lists": ("tasks",),
     "flowc.building.tools": ("tool",),
