@@ -94,7 +94,8 @@ def spell_field(name: str, field: types.Field, *, docs: bool = False) -> str:
     text += _enclosed(base, docs)
     if field.default:
         text += f" = {spell_value(field.default.value)}"
-    return _with(text, options | {"doc": field.doc if docs else None})
+    notes = {"doc": field.doc, "untrusted": field.untrusted or None} if docs else {}
+    return _with(text, options | notes)
 
 
 def _enclosed(type: Type, docs: bool) -> str:

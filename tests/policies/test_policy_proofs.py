@@ -144,7 +144,8 @@ HOLDERS = [
         for name in ("manager", "sequential", "parallel", "router", "handoff", "swarm")
     ),
     'agent a { team = "triage"; agents = [other, clerk]\n'
-    'routes = [{"name": "a", "target": clerk}, {"name": "b", "target": other}] }',
+    'routes = [{"name": "a", "target": clerk}, {"name": "b", "target": other}]\n'
+    'default = "b" }',
     'agent a { team = "round_robin"; agents = [other, clerk] }',
     'agent a { team = "sequential"; agents = [other, clerk]; peers = True }',
 ]
