@@ -12,7 +12,7 @@
 
 A state is its id, what it does, and then its edges in the order they are tried. One that finishes
 `ok` and takes no edge goes on to the state below, unless it is an `end` or says `exit`: then its
-frame ends. Everything but source positions is shown.
+frame ends. Everything but source positions and caps is shown.
 """
 
 import re
