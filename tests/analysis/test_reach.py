@@ -1,6 +1,7 @@
 import pytest
 
 import flowc
+from flowc.compiler.ir.services import Mcp, Server
 from flowc.reaching import reach_of
 
 
@@ -118,3 +119,11 @@ def test_where_people_are_asked(body, kind, always):
     [asked] = reach(f"tool pay(n: int)\nflow main(n: int) {{\n{body}\n}}").questions
     assert (asked.kind, asked.always) == (kind, always)
     assert asked.position.line == 3 + body.count("\n")
+
+
+def test_an_mcp_servers_host_is_shown_without_its_login():
+    module = flowc.loads("tool find()\nflow main() { find() }").ir
+    server = Server(name="wiki", url="https://me:hunter2@wiki.test/mcp?key=hunter2")
+    served = module.tools["find"].but(mcp=Mcp(server=server, name="find"))
+    found = reach_of(module.but(tools={"find": served}), "main", None, {})
+    assert [*found.routes["host"]] == ["wiki.test"]
