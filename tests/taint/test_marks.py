@@ -6,15 +6,14 @@ from pathlib import Path
 import pytest
 
 import flowc
-from flowc import std
-from flowc.compiler.python.marks import Untrusted
+from flowc import Untrusted, std
 from tests.taint.programs import steered
 
 SERVER = json.dumps([sys.executable, str(Path(__file__).parents[1] / "declared/notes_server.py")])
 
 
 def marks(text):
-    tools = flowc.loads(text).module.tools
+    tools = flowc.loads(text).ir.tools
     return {name: (tool.untrusted, tool.sensitive) for name, tool in tools.items()}
 
 
@@ -96,8 +95,8 @@ def test_the_builder_marks_tools_inputs_and_fields():
         return doer(mail.id)
 
     for flow in (from_a_tool, from_an_input, from_a_field):
-        assert steered(flow.compile()) == {"doer"}
-    assert steered(from_another_field.compile()) == set()
+        assert steered(flow) == {"doer"}
+    assert steered(from_another_field) == set()
 
 
 @pytest.mark.parametrize(
@@ -116,7 +115,7 @@ def test_the_builder_keeps_or_overrules_a_standard_tools_mark(run, agents):
     def main(f) -> str:
         return agent("Go")
 
-    assert steered(main.compile()) == agents
+    assert steered(main) == agents
 
 
 def test_a_result_cannot_be_annotated_as_untrusted():
@@ -129,4 +128,4 @@ def test_a_result_cannot_be_annotated_as_untrusted():
         return read()
 
     with pytest.raises(flowc.CompileError, match="untrusted=True"):
-        main.compile()
+        main.text()

@@ -123,7 +123,14 @@ _BLOCKS = [
     "all# = map it# in [X, Y] { yield same(it#) }\nX = all#[1]",
     "parallel {\nl# = echo(X)\nr# = writer(Y)\n}\nX = r#\nY = l#",
 ]
-_ACTS = ["doer(X)", 'doer("Go") with session="s"', 'doer("Go") with memory=[m]', "doer(sort(X))"]
+_ACTS = {
+    "with_a": "(a)",
+    "with_b": "(b)",
+    "with_c": "(c)",
+    "with_session": '("Go") with session="s"',
+    "with_memory": '("Go") with memory=[m]',
+}
+"""Each is an agent that holds `pay`, and is judged by itself."""
 _HELPERS = """
 memory m { kind = "short_term" }
 agent other { role = "Reads" }
@@ -147,20 +154,21 @@ def generated(seed):
             return block.replace("{A}", statement(depth - 1)).replace("{B}", statement(depth - 1))
         return f"{chance.choice('abc')} = {named(chance.choice(_TEXTS))}"
 
-    start = ['a = fetch("u")', 'b = "plain"', 'c = "plain"']
-    lines = [*start, *(statement(2) for _ in range(4)), f"return {named(chance.choice(_ACTS))}"]
-    return program("\n".join(lines), _HELPERS)
+    lines = ['a = fetch("u")', 'b = "plain"', "c = a", *(statement(2) for _ in range(4))]
+    lines += (agent + call for agent, call in _ACTS.items())
+    agents = "".join(f"agent {agent} {{ tools = [pay] }}\n" for agent in _ACTS)
+    return program("\n".join([*lines, "return 0"]), _HELPERS + agents)
 
 
 def test_generated_programs_leak_only_where_the_analysis_says():
     tally = {"silent": 0, "leaked": 0}
-    for seed in range(40):
+    for seed in range(30):
         flow = flowc.loads(text := generated(seed))
         seen = set().union(*(reached(flow, run) for run in range(3)))
         assert seen <= steered(flow), text
-        tally["silent"] += not steered(flow)
-        tally["leaked"] += bool(seen)
-    assert min(tally.values()) >= 8, tally
+        tally["silent"] += len(_ACTS) - len(steered(flow))
+        tally["leaked"] += len(seen)
+    assert min(tally.values()) >= 20, tally
 
 
 @pytest.mark.parametrize("name", sorted(CLEAN.keys() - {"unmarked field", "trusted index"}))
@@ -213,6 +221,5 @@ def test_no_function_gives_or_quotes_what_the_analysis_says_it_cannot():
             try:
                 value = evaluate(expr, {}, variables)
             except Exception as error:
-                assert evaluation.quoted or not has_marker(error), (expr, variables)
-            else:
-                assert shape.trail or not has_marker(value), (expr, variables)
+                value, shape = error, Shape(evaluation.quoted)
+            assert shape.trail or not has_marker(value), (expr, variables)

@@ -133,7 +133,7 @@ class Evaluation:
             return CLEAN
         if name in ("field", "item"):
             # A missing key is quoted, and so are the keys that there are.
-            self._quoting(join(whole(given[0].text), given[1]))
+            self._quoting(join(whole(given[0].text), *given[1:]))
         elif name not in _QUIET:
             self._quoting(anything)
         if name in _MEASURES or name in _NUMBERS:
