@@ -94,7 +94,7 @@ class FlowLexer(RegexLexer):
             ),
             (r"0[xX]\w*|(?:[0-9][0-9_]*\.?|\.[0-9])[0-9_]*(?:[eE][+-][0-9])?\w*", Number),
             (rf"(\.)({_NAME})", bygroups(Punctuation, Name.Attribute)),
-            (rf"(?:None|True|False)\b{_NOT_A_LABEL}", Keyword.Constant),
+            (r"(?:None|True|False)\b", Keyword.Constant),
             (rf"(?:and|or|not|in|is)\b{_NOT_A_LABEL}", Operator.Word),
             (rf"(?:if|elif|else|for|lambda|with)\b{_NOT_A_LABEL}", Keyword),
             (r"(?:str|int|float|bool|list|dict|Any)\b", Name.Builtin),

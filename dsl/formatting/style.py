@@ -212,7 +212,7 @@ class Style:
         """The items and the comments among them. With no `end`, later ones are the caller's."""
         lines: list[tuple[int, Layout]] = []
         for at, item in enumerate(items, 1):
-            start = extent(item[0])[0]
+            start = _start([item], 0)
             lines += self._comments.lines(start)
             line = [lay_out(item), comma if at < len(items) else last_comma]
             line.append(self._comments.trailing(_start(items[at : at + 1], end or 0)))
@@ -233,7 +233,8 @@ def _bracketed_if_broken(layout: Layout) -> Layout:
 
 
 def _start(items: list[Run], otherwise: int) -> int:
-    return extent(items[0][0])[0] if items else otherwise
+    """Past any operator, so that a comment after `a and` stays with `a`."""
+    return extent(items[0][-1])[0] if items else otherwise
 
 
 def _starts_with(piece: Piece, *kinds: str) -> bool:
