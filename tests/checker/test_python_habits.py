@@ -101,7 +101,7 @@ def test_a_declared_tool_is_compared_with_its_function(folder):
 
 
 def test_a_repetition_in_a_template_is_warned_of():
-    [warning] = checked(in_flow('return matches("[0-9]{3}", text)')).warnings
+    [warning] = checked('flow main(text: str) { matches("[0-9]{3}", text) }').warnings
     assert warning.code == "W0101"
 
 

@@ -219,7 +219,8 @@ def test_errors_come_in_source_order_and_once_each_from_a_loop():
 
 
 def test_comparing_with_a_string_that_the_type_rules_out_is_a_warning():
-    [warning] = checked(in_flow('return kind == "biling"')).warnings
+    text = 'flow main(kind: "billing" | "bug") -> bool { return kind == "biling" }'
+    [warning] = checked(text).warnings
     assert (warning.code, warning.help) == ("W0100", "did you mean `billing`?")
 
 

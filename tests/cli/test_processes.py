@@ -35,7 +35,8 @@ def test_nothing_but_the_result_reaches_standard_output(spawn, write):
         "import atexit\nprint('on import')\natexit.register(print, 'at exit')\nf = lambda: 1",
         "m.py",
     )
-    write('from m import f\nfrom kit import chatter\nflow main() -> str { return chatter("hi") }')
+    imports = "from m import f as _f\nfrom kit import chatter\n"
+    write(imports + 'flow main() -> str { return chatter("hi") }')
     done = spawn("run", "a.flow", "--json").ending()
     assert done.json["output"] == "done"
     printed = ["on import", "print: hi", "descriptor: hi", "child: hi", "at exit"]

@@ -4,6 +4,7 @@
 |---|---|
 | any whose first line is `# name.flow` or `# name.py` | saved under that name |
 | `flow` | must compile, with no warning; a `flow mistaken` must not |
+| `flow E0100`, `python E0019` | left to test_diagnostics.py |
 | `flow served` | saved, but compiled only by the console: it needs a server |
 | `python`, unless it is saved | run; it must print the `text` block that follows it, or nothing |
 | `console` | each `$` command is run, and must print what is shown; `...` stands for any text |
