@@ -165,6 +165,34 @@ LEAKS = {
         "doer",
         program('reader("Go") with memory=[m]\nreturn doer("Go") with memory=[m]', _SHORT),
     ),
+    "entity memory": (
+        "doer",
+        program(
+            f'writer({PAGE}) with memory=[m]\nreturn doer("Go") with memory=[m]',
+            'memory m { kind = "entity" }',
+        ),
+    ),
+    "team's session": (
+        "doer",
+        program(
+            'a("Go") with session="s"\nreturn doer("Go") with session="s"',
+            'agent a { team = "handoff"; agents = [writer, reader] }',
+        ),
+    ),
+    "judge's feedback": (
+        "a",
+        _a(
+            'tools = [pay]; strategy = "reflexion"; judge = judge',
+            more="agent judge { tools = [fetch] }",
+        ),
+    ),
+    "race": ("doer", program(f'p = race {{\n {PAGE}\n echo("a")\n}}\nreturn doer(p)')),
+    "review": ("doer", program(f"return doer(review({PAGE}))")),
+    "bound argument": (
+        "a",
+        program(f'return a("Go", bind={{"text": {PAGE}}})', "agent a { tools = [echo, pay] }"),
+    ),
+    "anonymous agent": ("ask", program(f"return ask({PAGE}) with tools=[pay]")),
     "knowledge": ("a", _a("tools = [pay]; knowledge = [i]", more="index i { untrusted = True }")),
     "search": ("doer", program(f"return doer(i({PAGE})[0].text)", "index i {}")),
 }
@@ -230,6 +258,18 @@ CLEAN = {
         'reader("Go") with memory=[m]\nreturn doer("Go") with memory=[n]', _LONG
     ),
     "trusted index": _a("tools = [pay]; knowledge = [i]", more="index i {}"),
+    "closed between members": _a(
+        'team = "sequential"; agents = [sorter, doer]',
+        more="agent sorter { tools = [fetch]; output = Kind }",
+    ),
+    "summarised": program(
+        'k: Kind = reader("Go") with condense="summarize", context_tokens=9000\nreturn doer(k)'
+    ),
+    "closed plan": program(
+        'k: Kind = a("Go"); return doer(k)',
+        'agent a { strategy = "plan_execute"; tools = [fetch] }',
+    ),
+    "anonymous agents": program(f'ask({PAGE}); return ask("Go") with tools=[pay]'),
     "one budget": program(
         "return both() with max_total_tokens=100000",
         'flow both() -> str { reader("Go"); return doer("Go") }',

@@ -286,15 +286,18 @@ class Frame:
         is_shown &= not self._setting.agent
         for name, part in self._evaluation.unpacked(target, shape).items():
             if name[0] == "@":
-                if agent := self._setting.agent:
-                    part = part.via(Hop(self._at, f"`{agent}` leaves it for other agents to see"))
-                if not name.startswith(SESSION_CELLS):
-                    self._tracer.stores.write((name, self._cells.get(name)), part)
+                self._write_cell(name, part)
                 continue
             if is_shown and name[0] != "$":
                 part = part.via(Hop(self._at, f"it goes into `{name}`"))
             variables = with_variable(variables, name, part)
         return variables
+
+    def _write_cell(self, name: str, shape: Shape) -> None:
+        if not name.startswith(SESSION_CELLS):
+            agent = self._setting.agent
+            text = f"`{agent}` leaves it for others to see" if agent else "it is noted for later"
+            self._tracer.stores.write((name, self._cells.get(name)), shape.via(Hop(self._at, text)))
 
     def _read_cell(self, name: str) -> Shape:
         return self._tracer.stores.read((name, self._cells.get(name)))
