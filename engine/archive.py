@@ -1,5 +1,7 @@
 """Reads runs from a store. Nothing here needs to own a run, or changes one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from weakref import WeakValueDictionary
@@ -9,9 +11,10 @@ from flowc.compiler.ir.verify import InvalidIR
 from flowc.engine.errors import Refused, StoreError
 from flowc.engine.holdings import artifacts_of
 from flowc.engine.interpreter.program import Program
+from flowc.engine.journal import Entry
 from flowc.engine.replay import Replica, recover
 from flowc.engine.rewinding import Prospect, prospect
-from flowc.engine.stores.protocol import RunInfo, Store
+from flowc.engine.stores.protocol import Launch, RunInfo, Store
 from flowc.engine.views import History, Run, final_status, history_of, view_of
 
 
@@ -30,13 +33,32 @@ class Archive:
         raise self._unknown(run_id)
 
     def replica(self, run_id: str) -> Replica:
-        try:
-            if (launch := self.store.launch(run_id)) is None:
-                raise self._unknown(run_id)
-            program = self._in_use.get(launch.program) or self._stored(launch.program)
-            return recover(self.store, program, launch)
-        except (ValueError, LookupError, TypeError) as error:
-            raise StoreError(f"the record of run {run_id} is damaged: {error!r}") from error
+        """It takes several reads, so it starts over if a migration has come between them."""
+        while True:
+            launch = self.launch(run_id)
+            try:
+                with _damage_reported(run_id):
+                    replica = recover(self.store, self.program(launch), launch)
+            except StoreError:
+                if self.launch(run_id).program == launch.program:
+                    raise
+            else:
+                if self.launch(run_id).program == launch.program:
+                    return replica
+
+    def launch(self, run_id: str) -> Launch:
+        with _damage_reported(run_id):
+            launch = self.store.launch(run_id)
+        if launch is None:
+            raise self._unknown(run_id)
+        return launch
+
+    def program(self, launch: Launch) -> Program:
+        return self._in_use.get(launch.program) or self._stored(launch.program)
+
+    def journal(self, replica: Replica) -> list[Entry]:
+        """The entries that the replica has taken, without any that have come since."""
+        return self.store.entries(replica.launch.id)[: replica.interpreter.seq]
 
     def refreshed(self, replica: Replica) -> Replica:
         """The same replica, unless the run has moved on since it was read."""
@@ -76,3 +98,11 @@ class Archive:
 
     def _unknown(self, run_id: str) -> Refused:
         return Refused(f"there is no run {run_id} in {self.store}")
+
+
+@contextmanager
+def _damage_reported(run_id: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError) as error:
+        raise StoreError(f"the record of run {run_id} is damaged: {error!r}") from error

@@ -76,7 +76,7 @@ class Driver:
         replica = self._archive.replica(run_id)
         if replica.interpreter.outcome:
             return self._archive.with_artifacts(view_of(replica))
-        return await self._take_turn(replica, hosting(replica.interpreter.program, existing))
+        return await self._take_turn(replica, _host_of(replica, hosting))
 
     async def resume(self, run_id: str, hosting: Hosting, force: bool = False) -> Run:
         """Go on after a crash, or from the step that failed."""
@@ -86,7 +86,7 @@ class Driver:
             rewind(self._store, replica, self._clock.now(), force)  # To refuse before claiming.
         elif status:
             return self._archive.with_artifacts(view_of(replica))
-        host = hosting(replica.interpreter.program, replica.launch)
+        host = _host_of(replica, hosting)
         claim = partial(self._store.claim, run_id)
         if run := await self._own(run_id, claim, partial(self._revive, replica, host, force)):
             return run
@@ -98,7 +98,7 @@ class Driver:
         value, media = unpacked(message.value)
         message = replace(message, value=value)
         admit(replica, message, self._clock.now())  # Only the owner decides; this refuses early.
-        host = hosting(replica.interpreter.program, replica.launch)
+        host = _host_of(replica, hosting)
         posted: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         watcher = asyncio.create_task(self._watch_ticket(posted, host.underway))
         try:
@@ -200,14 +200,21 @@ class Driver:
         return self._tenure(Replica.begin(program, launch, has_audience(host.listeners)), host)
 
     def _recover(self, replica: Replica, host: Host) -> Tenure:
-        return self._tenure(self._archive.refreshed(replica), host).recovered()
+        return self._tenure(*self._refreshed(replica, host)).recovered()
 
     def _revive(self, replica: Replica, host: Host, force: bool) -> Tenure:
-        replica = self._archive.refreshed(replica)
+        replica, host = self._refreshed(replica, host)
         if final_status(replica.interpreter) != "failed":
             return self._tenure(replica, host).recovered()
         replica, entry = rewind(self._store, replica, self._clock.now(), force)
         return self._tenure(replica, host).rewound_by(entry)
+
+    def _refreshed(self, read: Replica, host: Host) -> tuple[Replica, Host]:
+        replica = self._archive.refreshed(read)
+        if host.anew and replica.launch.program != read.launch.program:
+            anew = host.anew(replica.interpreter.program, replica.launch)
+            host = replace(anew, underway=host.underway)
+        return replica, host
 
     def _tenure(self, replica: Replica, host: Host) -> Tenure:
         if host.underway:
@@ -244,6 +251,10 @@ class Driver:
             with suppress(StoreError):  # Each tenure meets it at its own next commit.
                 for run_id in self._store.runs_with_mail() & self._tenures.keys():
                     self._tenures[run_id].notice_mail()
+
+
+def _host_of(replica: Replica, hosting: Hosting) -> Host:
+    return replace(hosting(replica.interpreter.program, replica.launch), anew=hosting)
 
 
 def _notice_mail(tenures: dict[str, Tenure], run_id: str) -> None:

@@ -24,7 +24,7 @@ def admit(replica: Replica, message: Message, at: float) -> Entry:
         case "cancel":
             return Entry(seq, at, "cancel")
         case "signal":
-            _check_signal(replica, message)
+            check_signal(replica, message)
             return Entry(seq, at, "signal", message.to, value=message.value)
         case "answer":
             operation = _open_question(replica, message.to)
@@ -48,7 +48,7 @@ def _open_question(replica: Replica, id: str) -> Operation:
     return questions[id]
 
 
-def _check_signal(replica: Replica, message: Message) -> None:
+def check_signal(replica: Replica, message: Message) -> None:
     """Refuse a value that the waiting step, or else every step that might come to wait, would."""
     interpreter = replica.interpreter
     for operation in interpreter.pending.values():

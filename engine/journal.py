@@ -7,20 +7,21 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import OK
 from flowc.engine.spending import Spending
 
-EntryKind: TypeAlias = Literal["result", "late", "signal", "cancel", "rewind"]
+EntryKind: TypeAlias = Literal["result", "late", "signal", "cancel", "rewind", "migration"]
 
 
 @dataclass(slots=True)
 class Entry:
     """One input to the interpreter.
 
-    | kind     | `subject`          | `value`                                                  |
-    |----------|--------------------|----------------------------------------------------------|
-    | `result` | the operation's id | what it gave                                             |
-    | `late`   | the same           | the same, but it was cancelled first, and is not applied |
-    | `signal` | the signal's name  | its value                                                |
-    | `cancel` |                    |                                                          |
-    | `rewind` |                    | the `seq` of each result that a resumed run takes back   |
+    | kind        | `subject`          | `value`                                                  |
+    |-------------|--------------------|----------------------------------------------------------|
+    | `result`    | the operation's id | what it gave                                             |
+    | `late`      | the same           | the same, but it was cancelled first, and is not applied |
+    | `signal`    | the signal's name  | its value                                                |
+    | `cancel`    |                    |                                                          |
+    | `rewind`    |                    | the `seq` of each result that a resumed run takes back   |
+    | `migration` |                    | the two graphs, and how the new one reads the journal    |
     """
 
     seq: int

@@ -17,7 +17,9 @@ from flowc.engine.replay import Replica, at_rest
 from flowc.engine.stores.protocol import Launch
 
 
-class _Rehearsal(Interpreter):
+class Rehearsal(Interpreter):
+    """Starts as the run did."""
+
     def __init__(self, program: Program, launch: Launch) -> None:
         vars(self).update(vars(at_rest(program, launch)))
         self._launch = launch
@@ -27,7 +29,7 @@ class _Rehearsal(Interpreter):
         return self
 
 
-class Straightener(_Rehearsal):
+class Straightener(Rehearsal):
     """Finds the journal that the run would have had if it had never been rewound."""
 
     def __init__(self, program: Program, launch: Launch) -> None:
@@ -55,7 +57,7 @@ class Arrival:
     """How many states the run had entered by then."""
 
 
-class Scout(_Rehearsal):
+class Scout(Rehearsal):
     """Finds the arrivals that a path or a step's name can mean."""
 
     def __init__(self, program: Program, launch: Launch, wanted: str) -> None:
@@ -125,7 +127,7 @@ class _Arrived(Exception):
         self.frame = frame
 
 
-class Halter(_Rehearsal):
+class Halter(Rehearsal):
     """Stops at an arrival, in a state that a new run can start from."""
 
     def __init__(self, program: Program, launch: Launch, arrival: Arrival) -> None:

@@ -14,6 +14,7 @@ from flowc.engine.interpreter.core import PAUSE, Command, Interpreter
 from flowc.engine.interpreter.program import Program
 from flowc.engine.interpreter.snapshots import capture, restore
 from flowc.engine.journal import Entry
+from flowc.engine.migrations import amended
 from flowc.engine.spending import Spending, add_spending
 from flowc.engine.stores.protocol import Launch, Status, Store
 
@@ -54,7 +55,7 @@ class Replica:
         """Apply a whole journal, less what its rewinds took back."""
         gone = taken_back(entries)
         latest_rewind = max((entry.seq for entry in entries if entry.kind == "rewind"), default=0)
-        for entry in entries:
+        for entry in amended(entries):
             self.count(entry)
             if entry.seq > latest_rewind:
                 if entry.kind == "result" and not self.interpreter.expects(entry):
@@ -104,7 +105,7 @@ def recover(store: Store, program: Program, launch: Launch) -> Replica:
     entries = store.entries(launch.id, after=replica.interpreter.seq)
     if entries and entries[-1].seq != replica.interpreter.seq + len(entries):
         raise StoreError(f"the record of run {launch.id} is damaged: its journal has a gap")
-    if any(entry.kind == "rewind" for entry in entries):
+    if any(entry.kind in ("rewind", "migration") for entry in entries):
         return replay_with_rewinds(program, launch, store.entries(launch.id))
     for entry in entries:
         if entry.kind == "result" and not replica.interpreter.expects(entry):

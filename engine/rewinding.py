@@ -12,6 +12,7 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import OK
 from flowc.engine.errors import Refused
 from flowc.engine.journal import Entry
+from flowc.engine.migrations import amended
 from flowc.engine.replay import Replica, replay_with_rewinds, taken_back
 from flowc.engine.stores.protocol import Store
 
@@ -28,6 +29,12 @@ def rewind(store: Store, failed: Replica, at: float, force: bool) -> tuple[Repli
     if not force:
         # With nothing to blame the error comes again, and so no entry is left out.
         _refuse_reactions(failed, consequences if error["blames"] else entries[error["since"] :])
+        if _reopens_answers(entries, set(error["blames"])):
+            raise Refused(
+                f"run {launch.id} would go back to before its migration, where an earlier answer "
+                "may let the new graph do what the person did not see; pass --force (force=True) "
+                "to go on from the failed step anyway."
+            )
     left_out = sorted({*error["blames"], *(entry.seq for entry in consequences)})
     entry = Entry(interpreter.seq + 1, at, "rewind", value=left_out)
     replica = replay_with_rewinds(interpreter.program, launch, [*entries, entry])
@@ -41,8 +48,17 @@ def prospect(store: Store, failed: Replica) -> Prospect:
     blames = set(failed.interpreter.outcome[1]["blames"])
     if not blames:
         return "fails again"
-    consequences = _consequences(failed, store.entries(failed.launch.id), blames)
-    return "needs force" if _reactions(failed, consequences) else "goes on"
+    entries = store.entries(failed.launch.id)
+    has_reacted = _reactions(failed, _consequences(failed, entries, blames))
+    return "needs force" if has_reacted or _reopens_answers(entries, blames) else "goes on"
+
+
+def _reopens_answers(entries: Sequence[Entry], blames: set[int]) -> bool:
+    """A migration vouches only for what lay ahead of the run at that time."""
+    moved = max((entry.seq for entry in entries if entry.kind == "migration"), default=0)
+    if min(blames, default=moved) >= moved:
+        return False
+    return any(it.label == "flowc.answer" and it.seq not in blames for it in entries[:moved])
 
 
 def _consequences(failed: Replica, entries: Sequence[Entry], blames: set[int]) -> list[Entry]:
@@ -51,7 +67,7 @@ def _consequences(failed: Replica, entries: Sequence[Entry], blames: set[int]) -
     interpreter, gone = rehearsal.interpreter, taken_back(entries)
     latest_rewind = max((entry.seq for entry in entries if entry.kind == "rewind"), default=0)
     late_failures = []
-    for entry in entries:
+    for entry in amended(entries):
         if entry.seq in gone:
             continue
         if entry.kind == "late" and entry.outcome != OK:

@@ -21,11 +21,12 @@ from flowc.engine.inbox import admit
 from flowc.engine.interpreter.core import Command, Report, Start, Stop
 from flowc.engine.interpreter.frames import Operation
 from flowc.engine.interpreter.passages import Passage
+from flowc.engine.interpreter.program import Program
 from flowc.engine.journal import Entry
 from flowc.engine.replay import Replica
 from flowc.engine.resources import Resources
 from flowc.engine.spending import Spending
-from flowc.engine.stores.protocol import Receipt, Status
+from flowc.engine.stores.protocol import Launch, Receipt, Status
 from flowc.engine.views import Run, final_status, next_due, view_of
 
 PATIENCE_SECONDS: Final = 60.0
@@ -45,6 +46,8 @@ class Host:
     """Dresses a run as the caller should see it."""
     underway: Callable[[], object] | None = None
     """Called once the request can no longer be refused."""
+    anew: Callable[[Program, Launch], Host] | None = None
+    """Gives the host for another graph, if the run is migrated before it has been claimed."""
 
 
 class Tenure:

@@ -14,6 +14,7 @@ from flowc.engine.events import StepKind
 from flowc.engine.interpreter.passages import BLOCKED, Passage
 from flowc.engine.interpreter.program import Program
 from flowc.engine.journal import Entry
+from flowc.engine.migrations import amended, original_inputs
 from flowc.engine.replay import replay_with_rewinds, taken_back
 from flowc.engine.spending import Spending, Usage, add_spending, model_of
 from flowc.engine.steps import MODEL, describe, summary_of
@@ -78,8 +79,9 @@ class Trace:
 def trace_of(program: Program, launch: Launch, entries: Sequence[Entry]) -> Trace:
     replica = replay_with_rewinds(program, launch, entries, recording=True)
     passages, gone = replica.interpreter.passages or [], taken_back(entries)
+    entries = amended(entries)
     spent = _spending_by_path(entries, gone)
-    steps = _steps_in(passages, program)
+    steps = _steps_in(passages, program, original_inputs(entries))
     for record in steps:
         record.usage = Usage.of(spent.get(record.path, {}))
     steps += _attempts_taken_back([e for e in entries if e.seq in gone], steps)
@@ -118,7 +120,9 @@ def _attempts_taken_back(entries: Sequence[Entry], steps: Sequence[StepRecord]) 
     return records
 
 
-def _steps_in(passages: Sequence[Passage], program: Program) -> list[StepRecord]:
+def _steps_in(
+    passages: Sequence[Passage], program: Program, inputs: dict[str, Json]
+) -> list[StepRecord]:
     """In the order in which they started."""
     records: dict[str, StepRecord] = {}
     for passage in passages:
@@ -137,6 +141,8 @@ def _steps_in(passages: Sequence[Passage], program: Program) -> list[StepRecord]
                 line=position.line if position else None,
                 started_at=passage.began_at,
             )
+        if passage.outcome == BLOCKED and passage.path in inputs:
+            passage.value = inputs[passage.path]
         _record(passage, records[passage.path])
     return list(records.values())
 

@@ -51,6 +51,7 @@ from flowc.launching import (
 from flowc.workers import Worker
 
 if TYPE_CHECKING:
+    from flowc.deploys import Migration
     from flowc.flows import Flow
     from flowc.governance import Governor, Hook
     from flowc.recordings import Recording
@@ -287,6 +288,29 @@ class Engine:
         now = self._clock.now()
         return recordings.prune(self._archive.store, now - older_than, dry_run, now=now)
 
+    def migrate(
+        self,
+        flow: Flow,
+        run_ids: Iterable[str] | None = None,
+        *,
+        old: Flow | None = None,
+        dry_run: bool = False,
+    ) -> Migrations:
+        """Move waiting runs to this version of their flow, and say why for each that cannot.
+
+        Unless runs are named, it takes those of the version `old`, or else of the same file.
+        """
+        from flowc.deploys.migrating import migrate
+
+        if isinstance(run_ids, str):
+            raise TypeError(f"run_ids is a list of ids: pass [{run_ids!r}]")
+        named = None if run_ids is None else [valid(run_id) for run_id in run_ids]
+        migrations = migrate(self._archive, flow, named, old and old.ir, self._clock.now, dry_run)
+        for migration in migrations:
+            if migration.status == "moved":
+                self._lender.remember(migration.id, flow)
+        return migrations
+
     def session(self, name: str) -> Messages:
         """The messages of a session, as `history(name)` gives them."""
         from flowc.stdlib.sessions.transcripts import read_session
@@ -425,6 +449,7 @@ class Engine:
 
 
 Messages = list[dict[str, Any]]
+Migrations = list["Migration"]
 RunIds = list[str]
 RunInfos = list[RunInfo]
 """Within `Engine`, `list` is a method."""

@@ -20,6 +20,11 @@ OperationKind: TypeAlias = Literal["effect", "answer", "signal", "timer", "deadl
 _ATTEMPT = re.compile(r"~\d+")
 
 
+def key_of(id: str) -> str:
+    """An operation's id, whichever attempt it is."""
+    return _ATTEMPT.sub("", id) if "~" in id else id
+
+
 @dataclass(slots=True, eq=False)
 class Operation:
     """Something that the driver owes the interpreter a result for."""
@@ -36,8 +41,7 @@ class Operation:
 
     @property
     def key(self) -> str:
-        """The id, whichever attempt this is."""
-        return _ATTEMPT.sub("", self.id) if "~" in self.id else self.id
+        return key_of(self.id)
 
     @property
     def due(self) -> float | None:

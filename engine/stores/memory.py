@@ -116,6 +116,10 @@ class MemoryStore:
         self._finished.pop(run_id, None)
         return True
 
+    def repin(self, launch: Launch, program: bytes) -> None:
+        run = self._runs[launch.id]
+        run.launch, run.program, run.snapshot = launch, program, None
+
     def append(self, run_id: str, entries: Sequence[Entry], snapshot: bytes | None) -> None:
         run = self._runs[run_id]
         run.entries += entries

@@ -27,7 +27,7 @@ class Origin:
 
 @frozen
 class Launch:
-    """What a run starts from. It never changes."""
+    """What a run starts from. Only a migration changes it."""
 
     id: str
     program: str
@@ -106,6 +106,9 @@ class Store(Protocol):
 
     def claim(self, run_id: str) -> bool:
         """False while the run has a live owner, be it this one."""
+
+    def repin(self, launch: Launch, program: bytes) -> None:
+        """Give a claimed run another launch and graph, and drop its snapshot."""
 
     def append(self, run_id: str, entries: Sequence[Entry], snapshot: bytes | None) -> None:
         """A snapshot, if given, replaces the run's last."""

@@ -136,17 +136,7 @@ class SqliteStore:
         )
         if not added.rowcount:
             return False
-        key = added.lastrowid
-        self._write("INSERT OR IGNORE INTO programs VALUES (?, ?)", launch.program, program)
-        origin = launch.origin
-        self._write(
-            "INSERT INTO launches VALUES (?, ?, ?, ?, ?)",
-            key,
-            launch.program,
-            encode(launch.inputs),
-            encode(launch.settings),
-            origin and encode([origin.run, origin.step, origin.state]),
-        )
+        self._pin(launch, program)
         self._claimed.add(launch.id)
         return True
 
@@ -158,6 +148,13 @@ class SqliteStore:
         self._write("UPDATE runs SET owner = ?, status = 'running' WHERE id = ?", owner, run_id)
         self._claimed.add(run_id)
         return True
+
+    def repin(self, launch: Launch, program: bytes) -> None:
+        self._check_owned(launch.id)
+        ((old,),) = self._read(f"SELECT program FROM launches WHERE run = {_KEY}", launch.id)
+        self._pin(launch, program)
+        self._write(f"DELETE FROM snapshots WHERE run = {_KEY}", launch.id)
+        self._delete_if_unused(old)
 
     def append(self, run_id: str, entries: Sequence[Entry], snapshot: bytes | None) -> None:
         owner = self._owner_name
@@ -205,8 +202,7 @@ class SqliteStore:
                     self._write(f"DELETE FROM {table} WHERE run = ?", key)
                 self._write("DELETE FROM runs WHERE key = ?", key)
         for program in programs:
-            if not self._read("SELECT 1 FROM launches WHERE program = ? LIMIT 1", program):
-                self._write("DELETE FROM programs WHERE digest = ?", program)
+            self._delete_if_unused(program)
 
     def add_media(self, run_id: str, reference: dict[str, Json], data: bytes) -> None:
         held = self._write(
@@ -268,6 +264,22 @@ class SqliteStore:
 
     def discard(self, ticket: int) -> None:
         self._write("DELETE FROM inbox WHERE ticket = ?", ticket)
+
+    def _pin(self, launch: Launch, program: bytes) -> None:
+        self._write("INSERT OR IGNORE INTO programs VALUES (?, ?)", launch.program, program)
+        origin = launch.origin
+        self._write(
+            f"INSERT OR REPLACE INTO launches VALUES ({_KEY}, ?, ?, ?, ?)",
+            launch.id,
+            launch.program,
+            encode(launch.inputs),
+            encode(launch.settings),
+            origin and encode([origin.run, origin.step, origin.state]),
+        )
+
+    def _delete_if_unused(self, program: str) -> None:
+        if not self._read("SELECT 1 FROM launches WHERE program = ? LIMIT 1", program):
+            self._write("DELETE FROM programs WHERE digest = ?", program)
 
     @property
     def _owner_name(self) -> str | None:

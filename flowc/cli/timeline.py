@@ -46,6 +46,9 @@ def _row(entry: Entry, started_at: float) -> Line:
             return [at, "", "cancel", "", ""]
         case "rewind":
             return [at, "", "resume", "", "back to the step that failed"]
+        case "migration":
+            graphs = f"graph {entry.value['from'][:8]} to {entry.value['to'][:8]}"
+            return [at, "", "migrate", "", graphs]
         case _:
             what = entry.label.removeprefix("flowc.") + (" (late)" if entry.kind == "late" else "")
             took = duration(entry.at - (entry.began_at or entry.at))

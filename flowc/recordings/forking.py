@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Final
 
+from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import encode, plain
 from flowc.compiler.ir.semantics.conform import build_check
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.semantics.scope import Scope
 from flowc.compiler.ir.semantics.wording import listing, quote, suggestion, type_name
-from flowc.compiler.ir.states import OK
+from flowc.compiler.ir.states import OK, Fork
 from flowc.engine import sharing
 from flowc.engine.archive import Archive
 from flowc.engine.errors import Refused
@@ -18,6 +19,7 @@ from flowc.engine.holdings import Parcel, hold, unpacked
 from flowc.engine.interpreter.frames import Frame, Operation
 from flowc.engine.interpreter.snapshots import capture
 from flowc.engine.journal import Entry
+from flowc.engine.migrations import amended
 from flowc.engine.rehearsals import Arrival, Halter, Scout
 from flowc.engine.replay import SNAPSHOT_VERSION, taken_back
 from flowc.engine.stores.protocol import Launch, Origin, Store
@@ -93,7 +95,7 @@ def discard_unstarted(store: Store, run_id: str) -> None:
 def _moment_before(archive: Archive, run_id: str, at: str) -> _Moment:
     replica = archive.replica(run_id)
     program, launch = replica.interpreter.program, replica.launch
-    entries = archive.store.entries(run_id)
+    entries = list(amended(archive.journal(replica)))
     path, *others = paths_shown_as(at, (entry.subject for entry in entries)) or [at]
     if others:
         raise _ambiguous(launch, at, [path, *others])
@@ -221,7 +223,15 @@ def _keeps_its_result(operation: Operation, arrived: Frame) -> bool:
         return once is operation.frame or once in shared
     # A rival's result would end the race before the chosen step had started.
     meeting = next(frame for frame in _upwards(operation.frame) if frame in shared)
-    return not (meeting.join and meeting.join.first)
+    return not _is_a_race(meeting)
+
+
+def _is_a_race(frame: Frame) -> bool:
+    """A fork also takes its `first` in order to end background work, which never ends by itself."""
+    if not (frame.join and frame.join.first):
+        return False
+    states = (child.step.state for child in frame.children.values())
+    return not any(isinstance(it, Fork) and it.until == Const(value=False) for it in states)
 
 
 def _blameless(value: Json) -> Json:

@@ -21,7 +21,7 @@ class _Part(Node):
 class SavedEntry(_Part):
     seq: int
     at: float
-    kind: Literal["result", "late", "signal", "cancel", "rewind"]
+    kind: Literal["result", "late", "signal", "cancel", "rewind", "migration"]
     subject: str = omitted("")
     label: str = omitted("")
     digest: str = omitted("")

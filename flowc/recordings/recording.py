@@ -87,7 +87,7 @@ def export(archive: Archive, run_id: str) -> Recording:
     if source:
         source = source.relative_to(here) if source.is_relative_to(here) else Path(source.name)
     settings = {name: value for name, value in launch.settings.items() if name != "folder"}
-    entries = archive.store.entries(run_id)
+    entries = archive.journal(replica)
     return Recording(
         program, replace(launch, settings=settings), entries, source.as_posix() if source else None
     )
