@@ -14,6 +14,7 @@ from flowc.compiler.analysis.bounds.frames import Frame, Program
 from flowc.compiler.analysis.bounds.models import declared_price
 from flowc.compiler.analysis.bounds.shapes import Input, Known, Typed, Value
 from flowc.compiler.analysis.bounds.tallies import Chain, Step, Tally
+from flowc.compiler.collector import collector_paused
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.verify import verify
@@ -45,6 +46,7 @@ class Bounds:
         return total
 
 
+@collector_paused()
 def bounds_of(module: Module, flow: str) -> Bounds:
     """Raises `InvalidIR` unless the module is core IR."""
     verify(module, runnable=True, since=module)

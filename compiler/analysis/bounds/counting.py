@@ -107,24 +107,22 @@ class Counter:
 
     def _endless(self, frame: Frame) -> Tally:
         """Whatever is below a recursion that is not seen to end."""
-        endless = Amount.unbounded("this recursion is not seen to end")
-        keys: list[Count] = []
+        graphs = self._module.graphs
+        lent = (graph.cells[MODEL_CELL] for graph in graphs.values() if MODEL_CELL in graph.cells)
+        named = (
+            models.label_of(it.value) if isinstance(it, Const) else models.COMPUTED for it in lent
+        )
+        labels = (None, models.OF_THE_RUN, *named)
+        keys: list[Hashable] = []
         for name in reachable(self._module, frame.name):
-            for state in self._module.graphs[name].states.values():
+            for state in graphs[name].states.values():
                 if isinstance(state, Effect) and state.function in self._module.tools:
                     keys += Count("calls"), Count("calls", state.function)
                 elif isinstance(state, Effect) and state.function == MODEL_EFFECT:
-                    lent = (graph.cells.get(MODEL_CELL) for graph in self._module.graphs.values())
-                    labels = {
-                        models.label_of(it.value) if isinstance(it, Const) else models.COMPUTED
-                        for it in lent
-                        if it
-                    }
-                    keys += (
-                        Count(of, by)
-                        for of in ("requests", "tokens")
-                        for by in (None, models.OF_THE_RUN, *sorted(labels))
-                    )
+                    keys += (Count(of, by) for of in ("requests", "tokens") for by in labels)
+                elif body := undo.pushed_by(state):
+                    keys.append(Pushed(body))
+        endless = Amount.unbounded("this recursion is not seen to end")
         return Tally(dict.fromkeys(keys, endless), Chain(endless) if keys else NO_STEPS)
 
     def _cost(self, frame: Frame, id: str) -> Tally:
@@ -133,8 +131,8 @@ class Counter:
             case Effect() if state.function == MODEL_EFFECT:
                 return self._request(frame, id, state)
             case Effect() if state.function in self._module.tools:
-                counts = dict.fromkeys([Count("calls"), Count("calls", state.function)], ONE)
-                return Tally({**counts}, _chain(Step(state.position, state.function, "tool")))
+                chain = _chain(Step(state.position, state.function, "tool"))
+                return Tally({Count("calls"): ONE, Count("calls", state.function): ONE}, chain)
             case Wait(until="answer"):
                 return Tally(chain=_chain(Step(state.position, state.question or "", "person")))
             case Wait(until="signal" | "timer") if state.origin != "retry":

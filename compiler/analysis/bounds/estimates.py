@@ -18,7 +18,6 @@ from flowc.compiler.analysis.bounds.shapes import (
 )
 from flowc.compiler.ir import expressions as ir
 from flowc.compiler.ir.semantics.evaluate import build
-from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.semantics.scope import Scope
 from flowc.compiler.ir.types import STR
 from flowc.compiler.ir.walk import target_names
@@ -80,7 +79,7 @@ class Estimates(Shapes):
     def _folded(self, expr: ir.Expr) -> Value:
         try:
             return (Known(build(expr, self.types)(Scope())),)
-        except Fault:
+        except Exception:  # As in a run, where any error of an expression fails its step.
             return UNKNOWN
 
     def _comprehension(self, expr: ir.Comprehension, lookup: Lookup) -> Value:

@@ -29,7 +29,7 @@ class Chain:
 
     def steps(self) -> tuple[Step, ...]:
         """In order, each once, with all the times that it runs."""
-        found: dict[Step, Amount] = {}
+        found: dict[tuple[object, ...], Step] = {}
         pending: list[tuple[Chain | Step, Amount]] = [(self, ONE)]
         while pending:
             part, times = pending.pop()
@@ -37,9 +37,9 @@ class Chain:
             if isinstance(part, Chain):
                 pending += ((inner, times) for inner in reversed(part.parts))
             else:
-                step = part._replace(times=None)  # type: ignore[arg-type]
-                found[step] = found.get(step, ZERO) + times
-        return tuple(step._replace(times=times) for step, times in found.items())
+                earlier = found.get(place := (part.position, part.name, part.kind))
+                found[place] = part._replace(times=earlier.times + times if earlier else times)
+        return tuple(found.values())
 
     def __add__(self, other: Chain) -> Chain:
         if not (self.length and other.length):
