@@ -1,5 +1,5 @@
 # make demo   report on a folder of source code   [FOLDER=path] [MODEL=provider/name]
-# make test   run the tests                       [ALL=1 adds those that install flowc anew]
+# make test   run the tests                       [ALL=1 adds those that install flowc or the extension]
 # make lint   check style, types and layering
 # make bench  measure flowc beside its peers      [ONLY=loop,map] [FLOWC_ONLY=1] [PUBLISH=1]
 # make soak   run the random tests at length      [FLOWC_SOAK=20] [FLOWC_SOAK_SEED=n]
