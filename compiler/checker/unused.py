@@ -48,9 +48,8 @@ def warn_of_imports_and_parameters(namespaces: Sequence[Namespace], report: Repo
     used = mentions.read | mentions.called
     used |= {name.removeprefix(TRANSFER_TO) for name in mentions.called}
     if own or file.tests:  # A file of nothing but imports gathers them for others.
-        policies = set(_policies_in(namespaces))
-        for name in _imported(file):
-            if name.text not in used and id(entry.symbols[name.text]) not in policies:
+        for name in _imported(namespaces):
+            if name.text not in used:
                 help = f"remove it; to pass it on to other files, import it `as {name.text}`"
                 _warn(report, name, "is imported, and never used", help)
     handed_over = mentions_among(list(nodes_in((own, borrowers)))).read
@@ -60,19 +59,23 @@ def warn_of_imports_and_parameters(namespaces: Sequence[Namespace], report: Repo
             _warn_of_parameters(flow, report)
 
 
-def _imported(file: syntax.File) -> Iterator[syntax.Name]:
-    """`import x as x` says that the name is there for other files, as it does in Python."""
-    for node in file.declarations:
-        if isinstance(node, syntax.Import):
+def _imported(namespaces: Sequence[Namespace]) -> Iterator[syntax.Name]:
+    """The entry's imports, less those that have a purpose whether or not it uses the name.
+
+    Any import from a file brings in its policies. `import x as x` passes `x` on, as in Python.
+    """
+    binding: set[Namespace] = set()
+    for each in namespaces:  # Each comes after those that it imports.
+        if any(map(_is_policy, each.file.declarations)) or binding & {*each.imported.values()}:
+            binding.add(each)
+    entry = namespaces[-1]
+    for node in entry.file.declarations:
+        if isinstance(node, syntax.Import) and entry.imported.get(node.origin.text) not in binding:
             yield from (it.alias or it.name for it in node.names if it.alias != it.name)
 
 
-def _policies_in(namespaces: Sequence[Namespace]) -> Iterator[int]:
-    """The identities of their symbols. To import a policy is to use it."""
-    for namespace in namespaces:
-        for node in namespace.file.declarations:
-            if isinstance(node, syntax.Entity) and node.kind.text == "policy":
-                yield id(namespace.symbols[node.name.text])
+def _is_policy(node: syntax.Declaration) -> bool:
+    return isinstance(node, syntax.Entity) and node.kind.text == "policy"
 
 
 def _warn_of_parameters(flow: syntax.Flow, report: Report) -> None:

@@ -27,15 +27,13 @@ def init(shell: Shell, folder: Path) -> None:
     if shell.as_json:
         shell.results.write_json({"written": [*map(str, written)], "kept": [*map(str, kept)]})
         return
-    shell.results.say_lines(
-        [
-            *([f"Wrote {path}"] for path in written),
-            *([f"Kept {path}, which was already there"] for path in kept),
-            [""],
-            ["Next:"],
-            *(["  ", (line, "bold")] for line in (*_way_into(folder), *_NEXT)),
-        ]
-    )
+    for path in written:
+        shell.results.say(f"Wrote {path}")
+    for path in kept:
+        shell.results.say(f"Kept {path}, which was already there")
+    shell.results.say("\nNext:")
+    for command in (*_way_into(folder), *_NEXT):
+        shell.results.say("  ", (command, "bold"))
 
 
 def _copy(names: list[str], folder: Path) -> list[Path]:

@@ -99,8 +99,10 @@ def test_a_file_may_import_for_the_sake_of_others(tmp_path):
 
 def test_a_policy_is_used_and_uses_what_it_names(tmp_path):
     (tmp_path / "rules.flow").write_text("policy thrift { max_model_calls = 0 }")
+    (tmp_path / "house.flow").write_text('from "rules.flow" import thrift\nRATE = 1')
     text = """from std import calculator
         from "rules.flow" import thrift
+        from "house.flow" import RATE
         policy care { never = [calculator] }
         flow main() { }"""
     assert_warnings_as_marked(text, folder=tmp_path)
