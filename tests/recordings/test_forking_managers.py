@@ -7,7 +7,7 @@ from tests.teams.managing import script, team, to
 def test_background_work_is_no_rival_of_its_manager(tmp_path):
     async def fork():
         async with crew.engine() as engine:
-            return await engine.afork(RUN, "slow")
+            return await engine.afork(RUN, "lead/both[talk]/calls#2[0]/slow")
 
     crew = Crew(tmp_path)
     own_work = ToolCall("slow", {"text": "own work", "seconds": 5})
