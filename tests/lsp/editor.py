@@ -14,7 +14,7 @@ from lsprotocol import types as lsp
 from pygls.lsp.client import LanguageClient
 from pygls.uris import to_fs_path
 
-PATIENCE = 30
+PATIENCE = 90
 
 
 class Editor:

@@ -49,7 +49,7 @@ def test_warnings_and_policies(editor):
         "  return n",
         "  return n\n}\n}",
         "  return n\n}\ntype Half {\n  a: \n}",
-        "  return n\n}\nagent half {\n  role = \n",
+        "  return n\n}\nagent half {\n  role = \n}",
         "  return half(n)\n}\nflow half(a: ) {\n  return a\n}",
     ],
 )
