@@ -124,7 +124,7 @@ class Style:
         is_open = (holds_statements and len(items) > 1) or self._text.find("\n", start, end) >= 0
         heading = self._comments.trailing(_start(items, end))
         lines = self._lines(items, end, self._statement, Break("; "), keeps_blanks=True)
-        body = Indented(SPACE, lines) if lines else []
+        body: Layout = Indented(SPACE, lines) if lines else []
         return ["{", heading, FORCE if is_open else [], body, SPACE, "}"]
 
     def _options(self, pieces: Run, before_block: bool = False) -> Layout:
@@ -187,7 +187,7 @@ class Style:
             return f"{opener}{closer}"
         # Data takes a line for each item. Arguments first try one line between the brackets.
         is_data = rule in ("list_display", "dict_display", "tuple", "imports")
-        body = Indented(JOINT, lines if is_data else Group(lines)) if lines else []
+        body: Layout = Indented(JOINT, lines if is_data else Group(lines)) if lines else []
         return Group(str(opener), heading, body, JOINT, str(closer))
 
     @contextmanager
