@@ -44,7 +44,7 @@ def _worded(finding: Finding, sources: Mapping[str, Source]) -> Diagnostic:
     lines = [f"  {at:{width}}  {hop.text}" for at, hop in zip(places, finding.path, strict=True)]
     help = ["on this path:", *lines] if len(lines) > 1 else []
     help += filter(None, [finding.help])
-    at = next(filter(None, reversed(spans)), Span(Source("<IR>", ""), 1, 1, 1, 1))
+    at = _span_of(finding.position, sources) or Span(Source("<IR>", ""), 1, 1, 1, 1)
     code = finding.code.number
     is_warning = code.startswith("W")
     return Diagnostic(

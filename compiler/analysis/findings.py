@@ -16,5 +16,11 @@ class Finding(NamedTuple):
     code: Code
     message: str
     path: tuple[Hop, ...]
-    """In the order of a run. The last is where the mistake is reported."""
+    """In the order of a run."""
     help: str | None = None
+    at: Position | None = None
+    """Where it is reported, if not at the end of the path."""
+
+    @property
+    def position(self) -> Position | None:
+        return self.at or next((hop.position for hop in reversed(self.path) if hop.position), None)

@@ -1,9 +1,10 @@
 """Proves a module's policies, or finds the paths that break them."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
-from typing import NamedTuple
+from operator import add
+from typing import TYPE_CHECKING, NamedTuple
 
 from flowc.compiler.analysis.findings import Finding, Hop
 from flowc.compiler.analysis.gates import NobodyAgrees
@@ -18,14 +19,16 @@ from flowc.compiler.ir.references import graphs_of, reachable
 from flowc.compiler.ir.states import Call, Effect, Position
 from flowc.compiler.ir.types import BOOL
 
+if TYPE_CHECKING:
+    from flowc.compiler.analysis.bounds import Bounds
+
 
 def violations(module: Module) -> list[Finding]:
     """Of the paths that lead to one fault on one line, the first is given."""
     found: dict[tuple[str, Position | None], Finding] = {}
     for name, policy in module.policies.items():
         for finding in _Proof(module, name, policy).findings():
-            place = next((hop.position for hop in reversed(finding.path) if hop.position), None)
-            found.setdefault((finding.message, place), finding)
+            found.setdefault((finding.message, finding.position), finding)
     return list(found.values())
 
 
@@ -36,6 +39,20 @@ class _AnyRun(Premise):
 class _Breach(NamedTuple):
     flow: str
     sighting: Sighting
+
+
+def _start_of(flow: str) -> Hop:
+    return Hop(None, f"a run starts in `{flow}`")
+
+
+def _requests(bounds: "Bounds") -> Iterator[Hop]:
+    """Those of the critical path, which takes one branch wherever there are several."""
+    steps = [step for step in bounds.critical_path if step.kind == "model"]
+    for step in steps:
+        times = "any number" if step.times.why else step.times
+        yield Hop(step.position, f"`{step.name}` can make {times} of them")
+    if not steps or reduce(add, (step.times for step in steps)) != bounds.model_calls:
+        yield Hop(None, "other branches or items can make more")
 
 
 class _Proof:
@@ -108,7 +125,8 @@ class _Proof:
         from flowc.compiler.analysis.bounds import bounds_of  # Only this needs networkx.
 
         for flow in self._flows:
-            calls = bounds_of(self._module, flow).model_calls
+            bounds = bounds_of(self._module, flow)
+            calls = bounds.model_calls
             if calls.constant is not None and calls.constant <= most:
                 continue
             place = self._policy.position
@@ -124,8 +142,8 @@ class _Proof:
                 help = ["turns, repairs and retries count: see `max_turns`, `repairs` and `retry`"]
             problem = f"can make {amount} model requests, and may make only {most}"
             text = "\n".join([*help, *self._advice_on(flow)])
-            path = (Hop(place, problem),)
-            yield Finding(Code.TOO_MANY_CALLS, self._message(flow, problem), path, text)
+            path = (_start_of(flow), *_requests(bounds))
+            yield Finding(Code.TOO_MANY_CALLS, self._message(flow, problem), path, text, place)
 
     def _calls_of(self, tools: tuple[str, ...], premise: Premise) -> Iterator[tuple[str, _Breach]]:
         if self._module.tools.keys().isdisjoint(tools):
@@ -144,10 +162,9 @@ class _Proof:
         self, code: Code, breach: _Breach, problem: str, last: str, help: str | None = None
     ) -> Finding:
         flow, sighting = breach
-        start = Hop(None, f"a run starts in `{flow}`")
-        path = (start, *sighting.path(self._module), Hop(sighting.state.position, last))
+        path = (_start_of(flow), *sighting.path(self._module), Hop(sighting.state.position, last))
         text = "\n".join(filter(None, [help, *self._advice_on(flow)]))
-        return Finding(code, self._message(flow, problem), path, text or None)
+        return Finding(code, self._message(flow, problem), path, text or None, sighting.position)
 
     def _message(self, flow: str, problem: str) -> str:
         return f"`{flow}` breaks the policy `{self._name}`: it {problem}"

@@ -44,6 +44,7 @@ from flowc.compiler.ir.states import (
     Effect,
     End,
     Fork,
+    Position,
     Set,
     Wait,
 )
@@ -79,6 +80,14 @@ class Sighting(NamedTuple):
     @property
     def in_agent(self) -> bool:
         return self.frame.entrance.in_agent
+
+    @property
+    def position(self) -> Position | None:
+        """What an agent does is laid to the call of that agent."""
+        position, frame = self.state.position, self.frame
+        while frame.entrance.in_agent and frame.parent and frame.entered_by:
+            position, frame = frame.entered_by.state.position or position, frame.parent
+        return position
 
     def path(self, module: Module) -> tuple[Hop, ...]:
         """How it was come to, up to the state before it."""

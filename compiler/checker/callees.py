@@ -213,7 +213,9 @@ class Declared:
             entry = self._with_service(cx, entry)
         stated = (name for name in rules.MARKS if name in self._fixed)
         marks = {name: bool(options.constant_in(self._fixed, name)) for name in stated}
-        entry = entry.but(**(self._python.marks.get(tool, {}) | marks))
+        marks = self._python.marks.get(tool, {}) | marks
+        entry = entry.but(**marks)
+        cx.compilation.program.stated_marks[tool.function] = set(marks)
         if cx.compilation.program.tools.setdefault(tool.function, entry) != entry:
             message = f"another file declares a different `{tool.name}` for the host to bind"
             help = "declare it in one file, and import it in the other"

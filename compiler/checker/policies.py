@@ -37,7 +37,8 @@ def declare(cx: Context, node: syntax.Entity) -> Constant:
 
 def note_functions(compilation: Compilation) -> None:
     program = compilation.program
-    if program.policies and not compilation.report.errors:
+    has_marks = any(tool.untrusted or tool.sensitive for tool in program.tools.values())
+    if (program.policies or has_marks) and not compilation.report.errors:
         for key, tool in program.tools.items():
             if tool.python:
                 folder = compilation.folder / tool.folder

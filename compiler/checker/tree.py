@@ -316,7 +316,9 @@ class Program:
     covered: dict[str, module.Flow] = field(default_factory=dict)
     """The flows that policies name, by key. Those of other files are not among the ways in."""
     functions: dict[str, object] = field(default_factory=dict)
-    """With a policy: the Python behind each tool, by which two names are known for one thing."""
+    """With a policy or a mark: the Python behind each tool, which tells two names for one thing."""
+    stated_marks: dict[str, set[str]] = field(default_factory=dict)
+    """By tool, those of `untrusted` and `sensitive` that it settles itself, either way."""
     paths: dict[str, str] = field(default_factory=dict)
     """For each source's name, its path from the entry file's folder."""
     warnings: tuple[Diagnostic, ...] = ()

@@ -17,7 +17,7 @@ from flowc.compiler.ir.types import Named, Type, Types
 from flowc.compiler.ir.walk import nodes
 from flowc.compiler.lowering import statements
 from flowc.compiler.lowering.draft import Draft, Place, Unit
-from flowc.compiler.lowering.policies import widened
+from flowc.compiler.lowering.twins import marked, widened
 from flowc.dsl import syntax
 
 __all__ = ["Place", "lower", "sources_of"]
@@ -40,7 +40,7 @@ def lower(program: Program) -> Module:
         for state in graph.states.values()
         if isinstance(state, Effect)
     }
-    tools = {name: program.tools[name] for name in sorted(functions & program.tools.keys())}
+    tools = marked(sorted(functions & program.tools.keys()), program)
     types = _used_types(program.types, [*program.flows.values(), *tools.values(), *graphs.values()])
     policies = {name: widened(it, program) for name, it in program.policies.items()}
     return Module(types=types, tools=tools, policies=policies, flows=program.flows, graphs=graphs)

@@ -19,6 +19,7 @@ from flowc.building.annotations import written
 from flowc.building.declarable import Declarable
 from flowc.building.instructions import with_instructions
 from flowc.compiler.checker.python import Provided
+from flowc.compiler.python.marks import is_untrusted
 from flowc.dsl import syntax as s
 from flowc.dsl.codes import Code
 from flowc.dsl.parser import parse
@@ -145,6 +146,16 @@ class Assembly:
         return s.Name(name, span=at)
 
     def annotation(self, type_: object, at: Span) -> s.Expr:
+        if is_untrusted(type_):
+            help = (
+                "mark a field of a class, as in `body: flowc.Untrusted[str]`; "
+                "or give a tool `untrusted=True`"
+            )
+            raise mistake(at, "`Untrusted` marks only a parameter or a field", help)
+        return self.annotation_of_field(type_, at)
+
+    def annotation_of_field(self, type_: object, at: Span) -> s.Expr:
+        """It drops any `Untrusted`, which is for the field itself to state."""
         return written(type_, at, lambda part: self.name_of_type(part, at))
 
     def name_of_type(self, type_: object, at: Span) -> str:

@@ -244,7 +244,7 @@ def _explaining(trace: Trace) -> Iterator[None]:
 
 def field_for(assembly: Assembly, parameter: inspect.Parameter, at: Span) -> s.Field:
     default = None if parameter.default is parameter.empty else lift(parameter.default)
-    annotation = assembly.annotation(parameter.annotation, at)
+    annotation = assembly.annotation_of_field(parameter.annotation, at)
     notes = getattr(parameter.annotation, "__metadata__", ())
     texts = (getattr(note, "description", note) for note in notes)
     doc = next(({"doc": text} for text in texts if isinstance(text, str)), {})

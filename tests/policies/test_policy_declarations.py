@@ -1,6 +1,7 @@
 """Which flows and tools a policy means, wherever it is written, and what a violation says."""
 
 import json
+import re
 
 import pytest
 
@@ -152,3 +153,25 @@ def test_a_policy_in_python_covers_the_flows_that_it_is_given_to():
     assert "retried()" in str(refusal(lambda: careless.ir))
     with pytest.raises(TypeError, match="takes a list"):
         flowc.flow(policies=safe)
+
+
+@pytest.mark.parametrize("rule", ["gated = [look]", "never = [look]", "order = [refund, look]"])
+def test_what_an_agent_does_is_reported_at_its_call(rule):
+    text = f"""{TOOLS}agent boss {{ tools = [clerk] }}
+    policy p {{ {rule} }}
+    flow main() {{
+      boss("Go")
+    }}"""
+    assert refusal(flowc.loads, text).span.line == 7
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_too_many_model_calls_are_shown_call_by_call(at_once):
+    calls = 'a = clerk("Go")\nb = clerk("Go on")'
+    body = f"parallel {{ {calls} }}" if at_once else calls
+    text = f"{TOOLS}policy p {{ max_model_calls = 1 }}\nflow main() {{\n{body}\n}}"
+    found = refusal(flowc.loads, text)
+    shares = re.findall(r":(\d+) +`clerk` can make (\d+) of them", found.help)
+    assert [line for line, _ in shares] == (["6"] if at_once else ["6", "7"])
+    assert f"can make {2 * int(shares[0][1])} model requests" in found.message
+    assert ("other branches" in found.help) == at_once

@@ -129,3 +129,31 @@ def test_a_result_cannot_be_annotated_as_untrusted():
 
     with pytest.raises(flowc.CompileError, match="untrusted=True"):
         main.text()
+
+
+@pytest.mark.parametrize("way", ['python = "textwrap:dedent"', 'command = ["echo", text]'])
+@pytest.mark.parametrize("mark", ["untrusted", "sensitive"])
+def test_a_mark_holds_under_every_name_that_does_not_overrule_it(way, mark):
+    stated = {"first": f"{mark} = True", "silent": "", "overruled": f"{mark} = False"}
+    tools = (f"tool {name}(text: str) -> str {{ {way}\n{it} }}" for name, it in stated.items())
+    assert marks(offering("silent, overruled", "\n".join(tools))) == {
+        "silent": (mark == "untrusted", mark == "sensitive"),
+        "overruled": (False, False),
+    }
+
+
+@pytest.mark.parametrize("type_", [Untrusted[str], list[Untrusted[str]]])
+def test_a_signal_cannot_be_annotated_as_untrusted(type_):
+    @flowc.flow
+    def main(f) -> str:
+        return doer(f"{f.typed(type_, f.wait('mail'))}")
+
+    with pytest.raises(flowc.CompileError, match="only a parameter or a field"):
+        main.text()
+
+
+def test_the_text_of_the_ir_shows_marks():
+    tool = "tool t() { untrusted = True; sensitive = True }"
+    text = flowc.loads(f"{tool}\nflow main(m: str with untrusted=True) {{ t() }}").text()
+    assert "with untrusted=True, sensitive=True" in text
+    assert "main(m: str with untrusted=True)" in text

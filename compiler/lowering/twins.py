@@ -1,8 +1,10 @@
-"""What a policy says of a tool, it says of every other declaration of the same thing."""
+"""What a policy or a mark says of a tool, it says of every other declaration of the same thing."""
 
 import inspect
 
+from flowc.compiler.checker.rules import MARKS
 from flowc.compiler.checker.tree import Program
+from flowc.compiler.ir.module import Tool
 from flowc.compiler.ir.policies import Policy
 
 
@@ -19,6 +21,19 @@ def widened(policy: Policy, program: Program) -> Policy:
         never_tools=with_twins(policy.never_tools),
         order=tuple(map(with_twins, policy.order)),
     )
+
+
+def marked(keys: list[str], program: Program) -> dict[str, Tool]:
+    """Those tools, each with the marks of its twins, unless it says otherwise itself."""
+    tools = {key: program.tools[key] for key in keys}
+    for mark in MARKS:
+        bearers = [
+            _identity(key, program) for key, it in program.tools.items() if getattr(it, mark)
+        ]
+        for key in keys if bearers else ():
+            if mark not in program.stated_marks.get(key, ()) and _identity(key, program) in bearers:
+                tools[key] = tools[key].but(**{mark: True})
+    return tools
 
 
 def _identity(key: str, program: Program) -> object:
