@@ -1,4 +1,4 @@
-"""Completion: put a name that nothing has at the cursor, and see what the checker expected there."""
+"""Completion: put an unknown name at the cursor, and see what the checker expected there."""
 
 import re
 from collections.abc import Iterable, Iterator

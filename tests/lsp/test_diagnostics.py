@@ -90,7 +90,10 @@ def test_bad_input_gets_a_coded_error(editor, text):
     assert all(it.code for it in found)
 
 
-AWKWARD = '\ufeffA = ["😀é", first]\r\n# \u2028 \x0c\r\nflow main(n: int) {\r\n  return "😀{‸n} {second}"\r\n}'
+AWKWARD = (
+    '\ufeffA = ["😀é", first]\r\n# \u2028 \x0c\r\n'
+    'flow main(n: int) {\r\n  return "😀{‸n} {second}"\r\n}'
+)
 
 
 def test_positions_in_utf16_with_a_bom_and_crlf(editor):

@@ -20,7 +20,7 @@ def flow(body):
             "machine m with max=3 {\n    state ‸OLD {\n      goto OLD if m.visits.OLD < n\n"
             "      goto end\n    }\n  }\n  machine with max=3 { state old { goto end } }"
         ),
-        'tool ‸OLD()\nagent a { tools = [OLD] }\nflow f() { OLD() }\ntest "t" { mock(OLD, 1); f() }',
+        'tool ‸OLD()\nagent a { tools = [OLD] }\nflow f() { OLD() }\ntest "t" { mock(OLD, 1) }',
         "type ‸OLD { next: OLD | None = None }\nflow f(a: list[OLD]) -> OLD { return OLD() }",
         "flow f(OLD: int) with retry=OLD { return OLD }\nflow g(old: int) { return f(‸OLD=old) }",
         'tool get(‸OLD: str) { http = "GET https://example.com/{OLD}" }\nflow f() { get(OLD="a") }',
