@@ -102,6 +102,9 @@ def value_of(expr: ir.Expr, known: Known) -> Value:
         case ir.Apply(function="not" | "bool", arguments=(operand,)):
             truths = _truths(value_of(operand, known))
             return either(exactly(it != (expr.function == "not")) for it in truths)
+        case ir.Apply(function="all" | "any", arguments=(ir.ListOf(items=(_, _, *_) as items),)):
+            logic = ir.Logic(operator="and" if expr.function == "all" else "or", operands=items)
+            return either(map(exactly, _truths(value_of(logic, known))))
         case ir.Apply(function="field" | "item", arguments=(whole, ir.Const(value=key))):
             return either(_part(case, key) for case in value_of(whole, known))
         case ir.Compare(rest=((operator, second),)):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from flowc.compiler.analysis.findings import Finding, Hop
 from flowc.compiler.analysis.gates import NobodyAgrees
 from flowc.compiler.analysis.knowledge import Exact
-from flowc.compiler.analysis.order import NeverSucceeds
+from flowc.compiler.analysis.order import NeverSucceeds, refusals_of
 from flowc.compiler.analysis.routes import Premise, Search, Sighting
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.ir.models import MODEL_CELL, MODEL_EFFECT, names_in_model
@@ -17,7 +17,6 @@ from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.policies import Policy
 from flowc.compiler.ir.references import graphs_of, reachable
 from flowc.compiler.ir.states import Call, Effect, Position
-from flowc.compiler.ir.types import BOOL
 
 if TYPE_CHECKING:
     from flowc.compiler.analysis.bounds import Bounds
@@ -79,7 +78,7 @@ class _Proof:
             first = earlier[0]
             for tool, breach in self._calls_of(later, NeverSucceeds(self._module, earlier)):
                 help = f"call `{first}` first on every path, and go no further if it fails"
-                if first in self._module.tools and self._module.tools[first].returns == BOOL:
+                if first in self._module.tools and refusals_of(self._module, first):
                     help += " or gives False"
                 if breach.sighting.in_agent:
                     help = (

@@ -264,3 +264,16 @@ def test_a_yes_is_followed_through_a_large_graph():
     body = f'ok = approve("?")\n{filler}\nif ok {{ refund() }}'
     assert codes(GATED, body) == []
     assert codes(GATED, body.replace("v70 = 2", "ok = True")) == ["E0600"]
+
+
+@pytest.mark.parametrize("returns", ["Verdict", "bool | None", "Verdict | str"])
+def test_false_is_no_success_however_the_type_is_written(returns):
+    policy = "policy p { order = [vet, refund] }"
+    tool = f"type Verdict = bool\ntool vet() -> {returns}"
+    assert codes(policy, "vet()\nrefund()", tool) == ["E0603"]
+    assert codes(policy, "if vet() { refund() }", tool) == []
+
+
+@pytest.mark.parametrize(("function", "found"), [("all", []), ("any", ["E0600"])])
+def test_a_list_of_answers(function, found):
+    assert codes(GATED, f'if {function}([is_known(), approve("?")]) {{ refund() }}') == found
