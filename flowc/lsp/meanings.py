@@ -53,7 +53,7 @@ class Declared:
         home: _Home | None = _Home(namespace, node, entry.name, entry.name)
         if node.is_file:
             other = namespace.imported.get(node.origin.text)
-            home = other and self.home(other, entry.name.text)
+            home = self.home(other, entry.name.text) if other else None
         return home._replace(origin=entry.alias) if home and entry.alias else home
 
     def meaning(self, namespace: Namespace, text: str) -> Meaning:
