@@ -16,6 +16,7 @@ from flowc.dsl import syntax
 from flowc.dsl.brackets import CLOSERS
 from flowc.dsl.source import source_of
 from flowc.lsp import python
+from flowc.lsp.built_ins import BUILT_INS
 from flowc.lsp.checking import Checker
 from flowc.lsp.indexing import parts_of
 from flowc.lsp.meanings import Declared, spelled
@@ -101,6 +102,10 @@ def _keywords(words: str) -> Iterator[Choice]:
     return (Choice(word, "keyword") for word in words.split())
 
 
+def _built_in(word: str) -> Choice:
+    return Choice(word, "function", BUILT_INS[word].header, BUILT_INS[word].doc)
+
+
 def _path_to_probe(nodes: Iterable[syntax.Node]) -> list[syntax.Node]:
     for node in nodes:
         if isinstance(node, syntax.Name) and node.text == _PROBE:
@@ -127,13 +132,17 @@ class _Expected:
         for word, (kind, type_) in offered.items():
             if kind in ("name", "type") and word in self._namespace.symbols:
                 yield self._symbol(self._namespace, word)
+            elif kind == "function":
+                yield _built_in(word)
             elif not (
                 isinstance(parent, syntax.Setting) and parent.name is probe and word in written
             ):
                 spell = spelled if kind == "variable" else spell_type
                 yield Choice(word, kind, spell(type_) if type_ and type_ != ANY else None)
         if any(kind == "function" for kind, _ in offered.values()):
-            yield from (Choice(word, "function") for word in (*waits.BUILT_IN, "ask", "isinstance"))
+            yield from map(_built_in, (*waits.BUILT_IN, "ask", "isinstance"))
+            if isinstance(path[0], syntax.Test):
+                yield from map(_built_in, ("mock", "calls", "failure", "tool_call"))
             yield from _keywords(VALUES)
         if known := self._recorder.fields.get(id(probe)):
             yield from self._members(known[0])

@@ -13,6 +13,7 @@ from flowc.compiler.ir.spelling import spell_type
 from flowc.compiler.ir.types import ANY
 from flowc.dsl import syntax
 from flowc.lsp import python
+from flowc.lsp.built_ins import BUILT_INS
 from flowc.lsp.meanings import IN_PYTHON, Declared, spelled
 from flowc.lsp.messages import Meaning, Module, Occurrence, Place
 
@@ -176,10 +177,19 @@ class _Walk:
         if not isinstance(callee, syntax.Name):
             self.visit(callee)
             return
-        self._symbol(callee)
+        self._called(callee)
+        match callee.text, node.arguments:
+            case "mock" | "calls", [syntax.Name() as target, *_] if target.text not in self._scope:
+                self._called(target)
         for key in (keyword.name for keyword in node.keywords):
             if meaning := self._declared.parameter(self._namespace, callee.text, key.text):
                 self._note(key, meaning)
+
+    def _called(self, name: syntax.Name) -> None:
+        if name.text in self._namespace.symbols:
+            self._symbol(name)
+        else:
+            self._note(name, BUILT_INS.get(name.text))
 
     def _attribute(self, node: syntax.Attribute) -> None:
         self.visit(node.value)

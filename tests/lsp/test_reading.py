@@ -2,9 +2,10 @@
 
 import pytest
 
-from flowc.compiler.checker import rules
+from flowc.compiler.checker import rules, waits
 from flowc.dsl.grammar import grammar
 from flowc.lsp import completing
+from flowc.lsp.built_ins import BUILT_INS
 
 HELPER = '''
 from dataclasses import dataclass
@@ -57,6 +58,10 @@ def body(editor):
         ),
         ('wri‸ter("x")', ["agent writer", "A poet"]),
         ('fetch("x") with ret‸ry=2', ["retry: int"]),
+        ('app‸rove("x")', ["approve(prompt) -> bool", "yes or no"]),
+        ('return "{le‸n(user.name)}"', ["len(...)", "As in Python."]),
+        ('}\ntest "t" {\n  mock(a‸sk, "x")', ["ask(prompt)"]),
+        ("no‸w()\n}\nflow now() {", ["flow now()"]),
         ("x = = 1\n  return us‸er", ["user: User"]),
         ("if n == {\n    return us‸er\n  }", ["user: User"]),
     ],
@@ -120,7 +125,8 @@ def test_exactly_these_are_offered(body, text, words):
 @pytest.mark.parametrize(
     ("text", "some", "none"),
     [
-        ("‸", "user hello if machine len ask", "flow retry"),
+        ("‸", "user hello if machine len ask", "flow retry mock"),
+        ('}\ntest "t" {\n  mo‸', "mock calls assert main", "user"),
         ("total = 1\n  return to‸", "total user True", "machine"),
         ("hello(‸)", "who user", "retry"),
         ('writer("x", ‸', "expect context", "who"),
@@ -144,6 +150,12 @@ def test_among_those_offered(body, text, some, none):
 
 def test_a_completion_shows_its_type(body):
     assert body("return user.‸").completions() == {"name": "str", "age": "int"}
+    assert body("return ‸").completions()["uuid"] == "uuid() -> str"
+
+
+def test_every_built_in_step_is_described_with_its_parameters():
+    for name, step in waits.BUILT_IN.items():
+        assert all(parameter in BUILT_INS[name].header for parameter in step.parameters.fields)
 
 
 def test_every_keyword_of_the_grammar_can_be_offered():
