@@ -117,11 +117,12 @@ def _of_generated(subject: str, name: str, old: Any, new: Any) -> Iterator[Chang
     found = {(it.old, it.new): it for it in contrasts(old, new)}.values()
     edited = [it for it in found if it.old and it.new and "[" not in (it.old[0], it.new[0])]
     prose = [it for it in edited if it.is_text and " " in f"{it.old}{it.new}"]
-    brief = prose or [it for it in edited if len(f"{it.old}{it.new}") < 160]
-    aspect = "prompt" if prose and name == WORKINGS else name
+    brief = [it for it in edited if it not in prose and len(f"{it.old}{it.new}") < 160]
+    for _, before, after, is_text in prose:
+        yield _change(subject, "prompt" if name == WORKINGS else name, before, after, is_text)
     for _, before, after, is_text in brief[:_MOST_PARTS]:
-        yield _change(subject, aspect, before, after, is_text)
-    if found and not brief:
+        yield _change(subject, name, before, after, is_text)
+    if len(brief) > _MOST_PARTS or (found and not (prose or brief)):
         yield Change("changed", subject, name)
 
 
@@ -133,8 +134,13 @@ def _change(subject: str, aspect: str, old: Any, new: Any, is_text: Any) -> Chan
 
 def _of_graphs(old: Module, new: Module) -> Iterator[Change]:
     """Graphs are paired by who runs them, since the compiler makes up most of their names."""
-    shared = [name for name in new.flows if name in old.flows]
-    pending = deque((old.flows[name].graph, new.flows[name].graph) for name in shared)
+    pending = deque[tuple[str, str]]()
+    for name in (name for name in new.flows if name in old.flows):
+        olds, news = _graphs_of_flow(old, name), _graphs_of_flow(new, name)
+        pending += zip(olds, news, strict=False)
+        if len(olds) != len(news):
+            found = _of_aspects(f"flow {name}", _flow_options(old, name), _flow_options(new, name))
+            yield from (change._replace(declaration=name) for change in found)
     seen = set(pending)
     while pending:
         old_name, new_name = pending.popleft()
@@ -142,11 +148,10 @@ def _of_graphs(old: Module, new: Module) -> Iterator[Change]:
         pairs, moved = _paired(before.steps, after.steps)
         yield from (edits := list(_of_steps(before.steps, after.steps, pairs, moved)))
         title = new.graphs[new_name].title
-        if title or not edits:  # What surrounds a flow's steps changes along with them.
-            name = title or new_name.split(":")[:2][-1]
-            subject = f"agent {name}" if title else name
-            found = _of_machinery(subject, before.machinery, after.machinery)
-            yield from (change._replace(declaration=name) for change in found)
+        name = title or new_name.split(":")[:2][-1]
+        subject = f"agent {name}" if title else name
+        found = _of_machinery(subject, before.machinery, after.machinery, bool(edits and not title))
+        yield from (change._replace(declaration=name) for change in found)
         for was, now in (*pairs.items(), *moved.items(), (before.machinery, after.machinery)):
             for role, graphs in now.uses.items():
                 for pair in zip(was.uses.get(role, ()), graphs, strict=False):
@@ -155,14 +160,28 @@ def _of_graphs(old: Module, new: Module) -> Iterator[Change]:
                         pending.append(pair)
 
 
-def _of_machinery(subject: str, old: Step, new: Step) -> Iterator[Change]:
+def _graphs_of_flow(module: Module, name: str) -> list[str]:
+    """Its own, and then the entry that applies its options, if it has any."""
+    entry = module.flows[name].graph
+    return [name, entry] if entry != name and name in module.graphs else [entry]
+
+
+def _flow_options(module: Module, name: str) -> Aspects:
+    entries = _graphs_of_flow(module, name)[1:]
+    calls = (it for entry in entries for it in outline(module, entry).steps if it.callee == name)
+    return {k: v for it in calls for k, v in it.aspects.items() if not k.startswith("argument")}
+
+
+def _of_machinery(subject: str, old: Step, new: Step, is_edited: bool) -> Iterator[Change]:
+    """It changes along with the steps and the tools that it serves. Then only particulars count."""
+
     def callees(step: Step) -> Aspects:
         named = (role for role in step.uses if role.startswith(("tool:", "member:")))
         return {role.replace(":", " "): True for role in named}
 
     found = list(_of_aspects(subject, callees(old), callees(new)))
     for change in _of_aspects(subject, old.aspects, new.aspects):
-        if not found or change.aspect != WORKINGS:
+        if change.aspect != WORKINGS or change.old or not (found or is_edited):
             yield change
     yield from found
 

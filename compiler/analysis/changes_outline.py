@@ -94,7 +94,11 @@ def outline(module: Module, root: str) -> Outline:
         _describe(module, step, groups[step])
     machinery.aspects = {
         **_cells(module.graphs[root]),
-        WORKINGS: {stem(id): _content(state) for id, state in groups[machinery]},
+        WORKINGS: {
+            f"{graph.removeprefix(root)} {stem(id)}": _content(state)
+            for graph, id, state in states
+            if owners[graph, id] is machinery
+        },
     }
     return Outline(list(steps.values()), machinery)
 

@@ -54,7 +54,7 @@ def sightings(module: Module, flow: str, cell: str) -> Iterator[Sighting]:
     while pending:
         name, chain, called_at, lender, is_certain = pending.popleft()
         graph = module.graphs[name]
-        if graph.role != "body":
+        if graph.role != "body" and chain[-1:] != (graph.title or name,):
             chain = (*chain, graph.title or name)
         lender = name if cell in graph.cells else lender
         if (key := (name, chain[-1:], lender, is_certain)) in seen:

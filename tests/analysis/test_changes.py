@@ -117,3 +117,24 @@ def test_a_difference_that_has_no_words_is_still_a_change():
     module = flowc.loads(SOURCE).ir
     graph = module.graphs["other"].but(role="body")
     assert changes(module, module.but(graphs=module.graphs | {"other": graph}))
+
+
+def test_a_flow_with_options_is_compared_step_by_step(compare):
+    old = edited("list[int]) -> str {", "list[int]) -> str with timeout=1d {")
+    (change,) = compare(old.replace('"big"', '"large"'), old)
+    assert (change.subject, change.old, change.new) == ("call of send", "big", "large")
+
+
+def test_a_flows_first_option_is_one_change(compare):
+    (change,) = compare(edited("list[int]) -> str {", "list[int]) -> str with timeout=5s {"))
+    assert change[:5] == ("added", "flow main", "timeout", None, "5")
+
+
+@pytest.mark.parametrize(
+    "other", [("Be brief.", "Be kind."), ("[pay]", "[pay, send]"), ('"big"', '"large"')]
+)
+@pytest.mark.parametrize("edit", [("max_turns = 4", "max_turns = 77"), ('"first"', '"77"')])
+def test_one_edit_does_not_hide_another(compare, edit, other):
+    talks = 'clerk("A", session="first")\nclerk("B", session="second")\n'
+    old = edited("for x in xs {", talks + "for x in xs {")
+    assert any("77" in str(it.new) for it in compare(old.replace(*edit).replace(*other), old))

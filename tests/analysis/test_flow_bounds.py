@@ -260,3 +260,18 @@ def test_a_manager_is_bounded_by_its_limits(limits, delegations):
     calls = bounds(members + lead + "flow main() { lead('a') }").tool_calls
     assert str(calls) == delegations
     assert ("max_calls_per_turn" in str(calls.legend)) == (calls.constant is None)
+
+
+def test_waiting_for_a_session_is_not_on_the_critical_path():
+    found = flow('ask("Hi", session="s")')
+    assert found.critical_length == found.model_calls
+
+
+def test_the_critical_path_is_no_longer_than_all_the_steps():
+    found = bounds("""
+        agent member { instructions = "Help." }
+        agent lead { agents = [member]; max_delegations = 2 }
+        flow main() -> str { return lead("Go") }
+    """)
+    assert found.critical_length == found.model_calls
+    assert all(it.times.constant <= found.model_calls.constant for it in found.critical_path)

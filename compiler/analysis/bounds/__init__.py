@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from flowc.compiler.analysis.bounds.amounts import ZERO, Amount, Why, greatest
+from flowc.compiler.analysis.bounds.amounts import ZERO, Amount, Why, greatest, least
 from flowc.compiler.analysis.bounds.counting import Count, Counter
 from flowc.compiler.analysis.bounds.frames import Frame, Program
 from flowc.compiler.analysis.bounds.models import declared_price
@@ -73,13 +73,22 @@ def bounds_of(module: Module, flow: str) -> Bounds:
         counts = ((key, it) for key, it in tally.counts.items() if isinstance(key, Count))
         return {key.by: count for key, count in counts if key.of == of and key.by and count}
 
+    def within(amount: Amount, total: Count) -> Amount:
+        """A chain knows nothing of the calls that a manager rations, as the totals do."""
+        most = tally.counts.get(total, amount)
+        return amount if None in (amount.constant, most.constant) else least(amount, most)
+
+    totals = {"model": Count("requests"), "tool": Count("calls")}
     return Bounds(
         model_calls=tally.counts.get(Count("requests"), ZERO),
         tool_calls=tally.counts.get(Count("calls"), ZERO),
         output_tokens=tally.counts.get(Count("tokens"), ZERO),
         by_model=each("requests"),
         by_tool=each("calls"),
-        critical_path=tally.chain.steps(),
-        critical_length=tally.chain.length,
+        critical_path=tuple(
+            it._replace(times=within(it.times, totals.get(it.kind, Count("steps"))))
+            for it in tally.chain.steps()
+        ),
+        critical_length=within(tally.chain.length, Count("steps")),
         _output={label: (it, counter.models[label]) for label, it in each("tokens").items()},
     )

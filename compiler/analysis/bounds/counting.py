@@ -29,7 +29,7 @@ _REMEMBERED: Final = 16
 
 class Count(NamedTuple):
     of: str
-    """`requests`, `calls` or `tokens`."""
+    """`requests`, `calls`, `tokens`, or `steps` of any kind."""
     by: str | None = None
     """A model or a tool. With none, it is of them all."""
 
@@ -131,12 +131,12 @@ class Counter:
             case Effect() if state.function == MODEL_EFFECT:
                 return self._request(frame, id, state)
             case Effect() if state.function in self._module.tools:
-                chain = _chain(Step(state.position, state.function, "tool"))
-                return Tally({Count("calls"): ONE, Count("calls", state.function): ONE}, chain)
+                calls = Tally({Count("calls"): ONE, Count("calls", state.function): ONE})
+                return calls + _step(Step(state.position, state.function, "tool"))
             case Wait(until="answer"):
-                return Tally(chain=_chain(Step(state.position, state.question or "", "person")))
-            case Wait(until="signal" | "timer") if state.origin != "retry":
-                return Tally(chain=_chain(Step(state.position, state.until, "wait")))
+                return _step(Step(state.position, state.question or "", "person"))
+            case Wait(until="signal" | "timer") if state.position and state.origin != "retry":
+                return _step(Step(state.position, state.until, "wait"))
             case Call():
                 each = self._below(frame, id, state.graph)
                 if not (state.caps and each):
@@ -189,7 +189,7 @@ class Counter:
             choices.append(
                 Tally({Count(of, by): amounts[of] for of in amounts for by in (None, label)})
             )
-        return Tally(worst(choices).counts, _chain(Step(request.position, agent, "model")))
+        return worst(choices) + _step(Step(request.position, agent, "model"))
 
     def _tokens(self, limit: Shape, line: list[Json]) -> Amount:
         if limit != Known(None):
@@ -232,5 +232,5 @@ def _rationed(calls: dict[Rationed, Amount], cells: Container[str]) -> Tally:
     return Tally(counts)
 
 
-def _chain(step: Step) -> Chain:
-    return Chain(ONE, (step,))
+def _step(step: Step) -> Tally:
+    return Tally({Count("steps"): ONE}, Chain(ONE, (step,)))
