@@ -40,10 +40,10 @@ class Archive:
                 with _damage_reported(run_id):
                     replica = recover(self.store, self.program(launch), launch)
             except StoreError:
-                if self.launch(run_id).program == launch.program:
+                if self.store.pinned(run_id) == launch.program:
                     raise
             else:
-                if self.launch(run_id).program == launch.program:
+                if self.store.pinned(run_id) == launch.program:
                     return replica
 
     def launch(self, run_id: str) -> Launch:

@@ -46,5 +46,10 @@ def original_inputs(entries: Sequence[Entry]) -> dict[str, Json]:
     return inputs
 
 
+def latest_move(entries: Sequence[Entry]) -> int:
+    """Its number, or 0. A migration vouches only for what lay ahead of the run at that time."""
+    return max((entry.seq for entry in entries if entry.kind == "migration"), default=0)
+
+
 def _migrations_in(entries: Sequence[Entry]) -> Iterator[dict[str, Json]]:
     return (entry.value for entry in entries if entry.kind == "migration")

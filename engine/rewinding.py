@@ -12,7 +12,7 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import OK
 from flowc.engine.errors import Refused
 from flowc.engine.journal import Entry
-from flowc.engine.migrations import amended
+from flowc.engine.migrations import amended, latest_move
 from flowc.engine.replay import Replica, replay_with_rewinds, taken_back
 from flowc.engine.stores.protocol import Store
 
@@ -54,8 +54,7 @@ def prospect(store: Store, failed: Replica) -> Prospect:
 
 
 def _reopens_answers(entries: Sequence[Entry], blames: set[int]) -> bool:
-    """A migration vouches only for what lay ahead of the run at that time."""
-    moved = max((entry.seq for entry in entries if entry.kind == "migration"), default=0)
+    moved = latest_move(entries)
     if min(blames, default=moved) >= moved:
         return False
     return any(it.label == "flowc.answer" and it.seq not in blames for it in entries[:moved])

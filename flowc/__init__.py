@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from flowc.building.task_lists import tasks
     from flowc.building.tools import tool
     from flowc.compiler.python.marks import Untrusted
+    from flowc.deploys import Migration
     from flowc.dsl.diagnostics import CompileError, Diagnostic
     from flowc.engine.effects import Context
     from flowc.engine.errors import Refused, RunFailed, Transient
@@ -48,6 +49,7 @@ __all__ = [
     "Index",
     "Media",
     "Memory",
+    "Migration",
     "Policy",
     "Question",
     "Refused",
@@ -85,6 +87,7 @@ _HOMES = {
     "flowc.building.task_lists": ("tasks",),
     "flowc.building.tools": ("tool",),
     "flowc.compiler.python.marks": ("Untrusted",),
+    "flowc.deploys": ("Migration",),
     "flowc.dsl.diagnostics": ("CompileError", "Diagnostic"),
     "flowc.engine.effects": ("Context",),
     "flowc.engine.errors": ("Refused", "RunFailed", "Transient"),

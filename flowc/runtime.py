@@ -305,7 +305,8 @@ class Engine:
         if isinstance(run_ids, str):
             raise TypeError(f"run_ids is a list of ids: pass [{run_ids!r}]")
         named = None if run_ids is None else [valid(run_id) for run_id in run_ids]
-        migrations = migrate(self._archive, flow, named, old and old.ir, self._clock.now, dry_run)
+        before = old.ir if old else None
+        migrations = migrate(self._archive, flow, named, before, self._clock.now, dry_run)
         for migration in migrations:
             if migration.status == "moved":
                 self._lender.remember(migration.id, flow)

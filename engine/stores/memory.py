@@ -71,6 +71,10 @@ class MemoryStore:
         run = self._runs.get(run_id)
         return run.launch if run else None
 
+    def pinned(self, run_id: str) -> str | None:
+        launch = self.launch(run_id)
+        return launch.program if launch else None
+
     def program(self, digest: str) -> bytes:
         with self._lock:
             return next(run.program for run in self._runs.values() if run.launch.program == digest)

@@ -85,6 +85,9 @@ class Store(Protocol):
 
     def launch(self, run_id: str) -> Launch | None: ...
 
+    def pinned(self, run_id: str) -> str | None:
+        """The digest of the run's graph, without the cost of reading its inputs."""
+
     def program(self, digest: str) -> bytes: ...
 
     def info(self, run_id: str) -> RunInfo | None: ...

@@ -78,6 +78,10 @@ class SqliteStore:
             return Launch(run_id, program, flow, decode(inputs), decode(settings), at, origin)
         return None
 
+    def pinned(self, run_id: str) -> str | None:
+        rows = self._read(f"SELECT program FROM launches WHERE run = {_KEY}", run_id)
+        return rows[0][0] if rows else None
+
     def program(self, digest: str) -> bytes:
         for (ir,) in self._read("SELECT ir FROM programs WHERE digest = ?", digest):
             return bytes(ir)
@@ -151,7 +155,8 @@ class SqliteStore:
 
     def repin(self, launch: Launch, program: bytes) -> None:
         self._check_owned(launch.id)
-        ((old,),) = self._read(f"SELECT program FROM launches WHERE run = {_KEY}", launch.id)
+        old = self.pinned(launch.id)
+        assert old
         self._pin(launch, program)
         self._write(f"DELETE FROM snapshots WHERE run = {_KEY}", launch.id)
         self._delete_if_unused(old)

@@ -24,7 +24,7 @@ def move_runs(
     before = load_with_warnings(shell, old, None) if old else None
     with Engine(store) as engine:
         migrations = engine.migrate(flow, run_ids or None, old=before, dry_run=dry_run)
-    statuses = [migration.status for migration in migrations]
+    statuses: list[str] = [migration.status for migration in migrations]
     if shell.as_json:
         shell.results.write_json([asdict(migration) for migration in migrations])
     elif migrations:

@@ -53,11 +53,8 @@ def _covered(run: Tracer, asked: Opening) -> _Slice:
         for frame, influence in influences(run.program, asked)
         if run.is_live(frame) and (influence.bounds is None or frame.step.id in influence.bounds)
     }
-    covered: _Slice = {}
-    for frame in live:
-        for part, *about in _Slicer(run.program, live).parts(frame):
-            covered[part] = tuple(about)
-    return covered
+    slicer = _Slicer(run.program, live)
+    return {part: (name, meaning) for frame in live for part, name, meaning in slicer.parts(frame)}
 
 
 class _Slicer:

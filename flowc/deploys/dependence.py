@@ -24,7 +24,7 @@ from flowc.compiler.ir.states import (
     Fork,
     Set,
 )
-from flowc.compiler.ir.types import Named
+from flowc.compiler.ir.types import Named, Types
 from flowc.compiler.ir.walk import nodes, target_names
 from flowc.engine.interpreter.program import Program
 from flowc.stdlib.memory import REMEMBER_EFFECT
@@ -87,12 +87,7 @@ class Dependence:
         parts = [state.but(edges=()), *(module.graphs[name] for name in below)]
         called = (it.function for part in parts for it in nodes(part) if isinstance(it, Effect))
         tools = [module.tools[name] for name in dict.fromkeys(called) if name in module.tools]
-        everything, named = [*parts, *(tool.but(folder=".") for tool in tools)], set()
-        for part in everything:
-            for node in nodes(part):
-                if isinstance(node, Named) and node.name not in named:
-                    named.add(node.name)
-                    everything.append(module.types[node.name])
+        everything = with_types([*parts, *(tool.but(folder=".") for tool in tools)], module.types)
         return [part.model_dump_json(without=_LAYOUT) for part in everything]
 
     def ways_among(self, id: str, kept: set[str], barred: set[str]) -> list[tuple[str, set[str]]]:
@@ -127,6 +122,17 @@ class Dependence:
 @lru_cache(maxsize=256)
 def dependence_in(program: Program, graph: str) -> Dependence:
     return Dependence(program.module, graph)
+
+
+def with_types(parts: Iterable[Node], types: Types) -> list[Node]:
+    """The parts, and then every type that they name, at any depth."""
+    everything, named = list(parts), set[str]()
+    for part in everything:
+        for node in nodes(part):
+            if isinstance(node, Named) and node.name not in named:
+                named.add(node.name)
+                everything.append(types[node.name])
+    return everything
 
 
 def is_cell(name: str) -> bool:

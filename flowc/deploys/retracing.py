@@ -15,8 +15,9 @@ from flowc.compiler.ir.semantics.conform import build_check
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.semantics.wording import quote
 from flowc.compiler.ir.states import ERROR, OK, Wait
-from flowc.compiler.ir.types import BOOL
+from flowc.compiler.ir.types import BOOL, Exactly, Types
 from flowc.compiler.ir.walk import nodes
+from flowc.deploys.dependence import with_types
 from flowc.engine.builtins import EMIT, WARN
 from flowc.engine.decisions import DECIDE
 from flowc.engine.errors import StoreError
@@ -54,6 +55,7 @@ class Opening:
 
     operation: Operation
     stack: tuple[tuple[Frame, Step], ...]
+    types: Types
 
     @property
     def written(self) -> tuple[Frame, Step]:
@@ -67,11 +69,15 @@ class Opening:
 
     @property
     def is_approval(self) -> bool:
-        """An `input` counts too, if its type has a yes or a no in it."""
+        """An `input` counts too, if it offers a choice: a yes or a no, or one of some values."""
         state = self.stack[0][1].state
         if not isinstance(state, Wait) or state.until != "answer":
             return False
-        return state.question != "input" or any(node == BOOL for node in nodes(state.type))
+        return state.question != "input" or any(
+            node == BOOL or isinstance(node, Exactly)
+            for part in with_types([state.type], self.types)
+            for node in nodes(part)
+        )
 
 
 class Tracer(Rehearsal):
@@ -91,7 +97,7 @@ class Tracer(Rehearsal):
         finished = super()._block(frame)
         for operation in filter(None, (frame.operation, frame.deadline)):
             stack = tuple((it, it.step) for it in _upwards(frame))
-            self.opened[operation.id] = Opening(operation, stack)
+            self.opened[operation.id] = Opening(operation, stack, self.program.module.types)
         return finished
 
     def _receive(self, operation: Operation, entry: Entry) -> None:

@@ -19,7 +19,7 @@ from flowc.engine.holdings import Parcel, hold, unpacked
 from flowc.engine.interpreter.frames import Frame, Operation
 from flowc.engine.interpreter.snapshots import capture
 from flowc.engine.journal import Entry
-from flowc.engine.migrations import amended
+from flowc.engine.migrations import amended, latest_move
 from flowc.engine.rehearsals import Arrival, Halter, Scout
 from flowc.engine.replay import SNAPSHOT_VERSION, taken_back
 from flowc.engine.stores.protocol import Launch, Origin, Store
@@ -54,6 +54,7 @@ def fork(
     It is `waiting`, and due at once. Resuming it sets it going.
     """
     moment = _moment_before(archive, run_id, at)
+    _refuse_old_answers(moment)
     changes, media = unpacked(values)
     for name, value in changes.items():
         _assign(moment, name, value)
@@ -122,6 +123,19 @@ def _only_arrival(scout: Scout, launch: Launch, at: str) -> Arrival:
 
 def _ambiguous(launch: Launch, at: str, paths: list[str]) -> Refused:
     return Refused(f"run {launch.id} came to `{at}` more than once; choose one of {listing(paths)}")
+
+
+def _refuse_old_answers(moment: _Moment) -> None:
+    """From before a migration, a fork may go another way, to steps that were not compared."""
+    taken = moment.interpreter.seq
+    kept, skipped = moment.entries[:taken], moment.entries[taken : latest_move(moment.entries)]
+    is_before = any(entry.kind != "migration" for entry in skipped)
+    if is_before and (answers := [it.subject for it in kept if it.label == "flowc.answer"]):
+        raise Refused(
+            f"run {moment.launch.id} was migrated after {moment.path}, so the answer to "
+            f"{answers[0]} might let the new graph do what the person did not see. Fork at "
+            f"{answers[0]} to ask again, or at a step since the migration."
+        )
 
 
 # Changing variables

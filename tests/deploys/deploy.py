@@ -1,5 +1,9 @@
 """A world in which the flow of a waiting run is edited."""
 
+from contextlib import nullcontext
+from functools import cached_property
+from pathlib import Path
+
 from flowc.testing import FunctionModel
 from tests.support.world import RUN, World
 
@@ -49,3 +53,25 @@ class Deploy(World):
             kinds = {entry.kind for entry in engine.history(RUN).entries}
         if "migration" not in kinds:
             super()._check_snapshots(run)
+
+
+class QuickDeploy(Deploy):
+    """One engine and no file, for the many cases that are about the verdict alone."""
+
+    def __init__(self):
+        super().__init__(Path())
+        self.store = None
+
+    @cached_property
+    def only_engine(self):
+        return super().engine()
+
+    def engine(self):
+        return nullcontext(self.only_engine)
+
+    def close(self):
+        self.loop.run(self.only_engine.aclose())
+        self.loop.close()
+
+    def _check_snapshots(self, run):
+        """They are kept in the file."""

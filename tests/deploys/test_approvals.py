@@ -1,10 +1,14 @@
 """An approval never comes to cover an action that the person did not see."""
 
+from contextlib import closing
+
 import pytest
 
 from flowc import Refused
 from flowc.governance import Allow, Ask
 from flowc.testing import ToolCall
+from tests.deploys.deploy import QuickDeploy
+from tests.support.world import RUN
 
 ASK = 'approve("Refund 5?")'
 HOLD = 'wait("go")'
@@ -51,6 +55,12 @@ GUARDS = {
     "a flow with approve=": f'flow act(why: str) {{ {HOLD}; note("5") }}\n'
     'flow main() { act("Refund 5?") with approve=True }',
 }
+
+
+@pytest.fixture
+def deploy():
+    with closing(QuickDeploy()) as deploy:
+        yield deploy
 
 
 @pytest.mark.parametrize("is_answered", [False, True])
@@ -237,3 +247,32 @@ def test_a_resume_does_not_reopen_a_guard_that_the_migration_had_passed(deploy):
     assert deploy.signal("go").status == "failed"
     with pytest.raises(Refused, match="before its migration"):
         deploy.resume()
+
+
+@pytest.mark.parametrize(
+    ("types", "is_yes", "answer"),
+    [
+        ("type D { ok: bool }", "d.ok", {"ok": True}),
+        ("type D { v: V; more: list[D] = [] }\ntype V { ok: bool }", "d.v.ok", {"v": {"ok": True}}),
+        ('type D { say: "yes" | "no" }', 'd.say == "yes"', {"say": "yes"}),
+    ],
+)
+def test_an_input_that_offers_a_choice_is_an_approval(deploy, types, is_yes, answer):
+    body = f'd: D = input("Refund 5?"); {HOLD}; if {is_yes} {{ note("5") }}'
+    deploy.start(f"{types}\nflow main() {{ {body} }}")
+    assert "the open approval" in deploy.migrate('"5"', '"500"')
+    deploy.answer("Refund", answer)
+    assert "the answered approval" in deploy.migrate('"5"', '"500"')
+
+
+def test_nor_does_a_fork_take_an_answer_to_a_guard_that_the_migration_had_passed(deploy):
+    deploy.start(
+        f'ok = {ASK}; n = note("a"); if ok and n != "a" {{ note("5") }}; g = {HOLD}\nreturn 0'
+    )
+    deploy.answer("Refund", True)
+    assert deploy.migrate('"5"', '"500"') is None
+    with pytest.raises(Refused, match=r"was migrated after n.*Fork at ok"):
+        deploy.call("afork", RUN, "n")
+    assert deploy.call("afork", RUN, "ok").waiting[0].shows == "Refund 5?"
+    assert deploy.call("afork", RUN, "g").waiting[0].kind == "signal"
+    assert deploy.ledger == ["a"]
