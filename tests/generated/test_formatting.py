@@ -44,7 +44,6 @@ def checked(text, width=100):
 def check_all(texts, rounds):
     random, kept = Random(SEED), 0
     for text in texts:
-        checked(text)
         for _ in range(rounds):
             messy = scrambled(text, random)
             if tree_of(messy):  # A few words are keywords only if the line goes on.
@@ -64,6 +63,7 @@ def test_a_generated_program_keeps_its_graph_hash(case):
 
 
 def test_every_form_of_the_grammar():
+    checked(EVERY_FORM)
     check_all([EVERY_FORM], rounds=30 * SCALE)
 
 
