@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from flowc.compiler.ir.node import Json
 from flowc.engine.journal import Entry
+from flowc.engine.stores.memory_records import MemoryRecords
 from flowc.engine.stores.memory_sessions import MemorySessions
 from flowc.engine.stores.protocol import FINISHED, Launch, Message, Receipt, RunInfo, Status
 
@@ -45,6 +46,7 @@ class MemoryStore:
         self._unsettled: dict[int, _Run] = {}
         self._receipts: dict[int, Receipt] = {}
         self._contents: WeakValueDictionary[str, _Content] = WeakValueDictionary()
+        self.records = MemoryRecords()
         self.sessions = MemorySessions(lambda id: runs[id].media if id in runs else {})
 
     def __str__(self) -> str:
@@ -56,6 +58,7 @@ class MemoryStore:
             with self._lock:
                 for oldest in list(self._finished)[:-FINISHED_RUNS_KEPT]:
                     del self._finished[oldest], self._runs[oldest]
+                    self.records.forget(oldest)
         return self._lock
 
     def close(self) -> None:
@@ -145,6 +148,7 @@ class MemoryStore:
     def delete(self, run_ids: Sequence[str]) -> None:
         for run_id in run_ids:
             self._finished.pop(run_id, None)
+            self.records.forget(run_id)
             for claim in self.sessions.claims_of(run_id):
                 self.sessions.withdraw(claim.ticket)
             for ticket in self._runs.pop(run_id).mail:

@@ -7,6 +7,7 @@ from typing import Final, Literal, Protocol, TypeAlias
 
 from flowc.compiler.ir.node import Json, frozen
 from flowc.engine.journal import Entry
+from flowc.engine.stores.records import Records
 from flowc.engine.stores.sessions import Sessions
 
 Status: TypeAlias = Literal[
@@ -74,6 +75,9 @@ class Store(Protocol):
 
     @property
     def sessions(self) -> Sessions: ...
+
+    @property
+    def records(self) -> Records: ...
 
     def transaction(self) -> AbstractContextManager[None]:
         """All or nothing, and durable once it has ended."""

@@ -16,6 +16,7 @@ from flowc.engine.journal import Entry
 from flowc.engine.stores.owners import Owner, is_alive
 from flowc.engine.stores.protocol import FINISHED, Launch, Message, Origin, Receipt, RunInfo, Status
 from flowc.engine.stores.sqlite_database import Database
+from flowc.engine.stores.sqlite_records import SqliteRecords
 from flowc.engine.stores.sqlite_schema import SEQ_BITS
 from flowc.engine.stores.sqlite_sessions import SqliteSessions
 
@@ -34,6 +35,7 @@ _DELETE_UNSHARED_MEDIA: Final = (
     " AND NOT EXISTS (SELECT 1 FROM holdings WHERE media = id AND run != ?)"
     " AND NOT EXISTS (SELECT 1 FROM session_holdings WHERE media = id)"
 )
+_TABLES_BY_RUN: Final = ("inbox", "snapshots", "launches", "holdings", "session_claims", "records")
 _RUNS_PER_READ: Final = 100
 _RETRY_SECONDS: Final = 1.0
 
@@ -45,6 +47,7 @@ class SqliteStore:
         self._database = database = Database(path)
         self._read, self._write = database.read, database.write
         self.sessions = SqliteSessions(database)
+        self.records = SqliteRecords(database)
         self._owners = self.beside("owners")
         self._owner: Owner | None = None
         self._claimed: set[str] = set()
@@ -203,7 +206,7 @@ class SqliteStore:
                 places = key << SEQ_BITS, (key + 1) << SEQ_BITS
                 self._write("DELETE FROM journal WHERE place > ? AND place < ?", *places)
                 self._write(_DELETE_UNSHARED_MEDIA, key, key)
-                for table in ("inbox", "snapshots", "launches", "holdings", "session_claims"):
+                for table in _TABLES_BY_RUN:
                     self._write(f"DELETE FROM {table} WHERE run = ?", key)
                 self._write("DELETE FROM runs WHERE key = ?", key)
         for program in programs:

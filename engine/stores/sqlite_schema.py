@@ -110,6 +110,17 @@ MIGRATIONS: Final[tuple[tuple[str, ...], ...]] = (
         )""",
         "CREATE INDEX session_claims_by_session ON session_claims (session)",
     ),
+    (
+        """CREATE TABLE records (
+            kind TEXT NOT NULL,
+            key TEXT NOT NULL,
+            run INTEGER REFERENCES runs,
+            value BLOB NOT NULL,
+            PRIMARY KEY (kind, key)
+        )""",
+        "CREATE INDEX records_by_run ON records (run) WHERE run IS NOT NULL",
+        "CREATE INDEX runs_by_wake_time ON runs (wake_at) WHERE wake_at IS NOT NULL",
+    ),
 )
 """A store at version N has had the first N. Once released, one is never edited."""
 

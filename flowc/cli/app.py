@@ -10,7 +10,24 @@ from typing import Literal
 import click
 from click import argument, option
 
-from flowc.cli import artifacts, chat, diff, explain, fmt, ingest, init, lsp, migrate, past
+from flowc.cli import (
+    artifacts,
+    chat,
+    deploy,
+    diff,
+    explain,
+    fmt,
+    ingest,
+    init,
+    lsp,
+    mcp,
+    migrate,
+    past,
+    schedules,
+    serve,
+    ui,
+    worker,
+)
 from flowc.cli.options import (
     file_argument,
     json_option,
@@ -330,5 +347,11 @@ for command in (
     diff.diff,
     migrate.migrate,
     lsp.lsp,
+    serve.serve,
+    deploy.deploy,
+    worker.worker,
+    schedules.schedules,
+    ui.ui,
+    mcp.mcp,
 ):
     app.add_command(command)

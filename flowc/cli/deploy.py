@@ -1,0 +1,8 @@
+"""`flowc deploy`."""
+
+from click import command
+
+
+@command()
+def deploy() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`flowc mcp`."""
+
+from click import command
+
+
+@command()
+def mcp() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`flowc schedules`."""
+
+from click import command
+
+
+@command()
+def schedules() -> None:
+    raise NotImplementedError

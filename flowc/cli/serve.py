@@ -1,0 +1,8 @@
+"""`flowc serve`."""
+
+from click import command
+
+
+@command()
+def serve() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`flowc ui`."""
+
+from click import command
+
+
+@command()
+def ui() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`flowc worker`."""
+
+from click import command
+
+
+@command()
+def worker() -> None:
+    raise NotImplementedError

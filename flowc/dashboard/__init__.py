@@ -1,0 +1,1 @@
+"""The dashboard: its pages, and the routes that feed them."""

@@ -1,0 +1,1 @@
+"""Flows, served as MCP tools."""

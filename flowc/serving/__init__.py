@@ -1,0 +1,1 @@
+"""Keeping a store's runs going: deployments, recovery and timers."""
