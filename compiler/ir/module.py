@@ -7,6 +7,7 @@ from flowc.compiler.ir import macros
 from flowc.compiler.ir.expressions import Expr
 from flowc.compiler.ir.node import ByKind, Node, omitted
 from flowc.compiler.ir.policies import Policy
+from flowc.compiler.ir.schedules import Schedule
 from flowc.compiler.ir.services import Command, Http, Mcp
 from flowc.compiler.ir.states import Call, Effect, End, Fork, Set, Wait
 from flowc.compiler.ir.types import Record, Type
@@ -89,6 +90,7 @@ class Module(Node):
     types: dict[str, Type] = omitted({})
     tools: dict[str, Tool] = omitted({})
     policies: dict[str, Policy] = omitted({})
+    schedules: dict[str, Schedule] = omitted({})
     flows: dict[str, Flow]
     graphs: dict[str, Graph]
 
