@@ -44,6 +44,7 @@ class StepRecord:
     seconds: float | None = None
     output: Json = None
     error: str | None = None
+    error_type: str | None = None
     usage: Usage = field(default_factory=Usage)
     """With that of all the steps inside it."""
 
@@ -114,6 +115,7 @@ def _attempts_taken_back(entries: Sequence[Entry], steps: Sequence[StepRecord]) 
             seconds=entry.at - began_at,
             output=None if failed else shown(entry.value),
             error=summary_of(entry.value) if failed else None,
+            error_type=entry.value["kind"] if failed else None,
             usage=Usage.of(entry.spent or {}),
         )
         records.append(record)
@@ -160,6 +162,7 @@ def _record(passage: Passage, record: StepRecord) -> None:
         record.status = "cancelled"
     else:
         record.status, record.error = "failed", summary_of(value) if outcome == ERROR else outcome
+        record.error_type = value["kind"] if outcome == ERROR else outcome
 
 
 def _loops_in(passages: Sequence[Passage]) -> dict[str, list[Pass]]:
