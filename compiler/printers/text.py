@@ -62,6 +62,10 @@ def to_text(module: Module) -> str:
             _statement(f"policy {_name(name)}", _other_fields(policy, "position"), "")
             for name, policy in module.policies.items()
         ),
+        *(
+            _statement(f"schedule {_name(name)}", _other_fields(schedule), "")
+            for name, schedule in module.schedules.items()
+        ),
         *(_entry(name, flow) for name, flow in module.flows.items() if name not in merged),
         *(_graph(name, graph, merged.get(name)) for name, graph in module.graphs.items()),
     ]
