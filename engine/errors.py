@@ -15,6 +15,10 @@ class RunLost(Refused):
     """Another owner has taken the run over, so this one's results no longer count."""
 
 
+class Conflict(Refused):
+    """The request is well formed, but the run is not in a state to take it."""
+
+
 class RunFailed(Exception):
     """The error that a run failed with."""
 

@@ -6,7 +6,7 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.conform import build_check
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.states import OK, Wait
-from flowc.engine.errors import Refused
+from flowc.engine.errors import Conflict, Refused
 from flowc.engine.interpreter.frames import Operation
 from flowc.engine.journal import Entry
 from flowc.engine.replay import Replica
@@ -18,7 +18,7 @@ def admit(replica: Replica, message: Message, at: float) -> Entry:
     """The message as the run's next entry. Raises `Refused` if the run cannot take it."""
     interpreter, run_id = replica.interpreter, replica.launch.id
     if status := final_status(interpreter):
-        raise Refused(f"run {run_id} has finished ({status}), and takes no {message.kind}")
+        raise Conflict(f"run {run_id} has finished ({status}), and takes no {message.kind}")
     seq = interpreter.seq + 1
     match message.kind:
         case "cancel":
@@ -41,7 +41,7 @@ def _open_question(replica: Replica, id: str) -> Operation:
     }
     if id not in questions:
         others = f"Still open: {', '.join(list(questions)[:10])}" if questions else "None is open"
-        raise Refused(
+        raise Conflict(
             f"run {replica.launch.id} has no open question {id}: it has been answered, has timed "
             f"out or was never asked. {others}."
         )

@@ -38,3 +38,5 @@ class Entry:
     cleanup: bool = False
     """It was done in reaction to an error or a cancellation."""
     spent: Spending | None = None
+    by: str | None = None
+    """Who sent an answer, a signal or a cancellation, by their own account."""
