@@ -17,6 +17,10 @@ Sender: TypeAlias = Callable[[Message | None], Coroutine[Any, Any, asyncio.Task[
 """Delivers a message, or with None just resumes. Returns the task that goes on from there."""
 
 
+def sender(by: str | None) -> str | None:
+    return None if by is None else valid(by)
+
+
 class AsyncHandle:
     """Each message returns as soon as the run has taken it, and the run goes on by itself."""
 
@@ -61,22 +65,27 @@ class AsyncHandle:
                 await asyncio.sleep(POLL_SECONDS)
         return run
 
-    async def answer(self, answer: Any, question_id: str | None = None) -> Self:
+    async def answer(
+        self, answer: Any, question_id: str | None = None, *, by: str | None = None
+    ) -> Self:
         """The id may be left out when only one question is open."""
         id = valid(question_id) if question_id else self._only_question()
-        return await self._deliver(Message("answer", id, as_json(answer, "the answer")))
+        return await self._deliver(Message("answer", id, as_json(answer, "the answer"), sender(by)))
 
-    async def approve(self, question_id: str | None = None) -> Self:
-        return await self.answer(True, question_id)
+    async def approve(self, question_id: str | None = None, *, by: str | None = None) -> Self:
+        return await self.answer(True, question_id, by=by)
 
-    async def reject(self, reason: str | None = None, question_id: str | None = None) -> Self:
-        return await self.answer({"reject": reason} if reason else False, question_id)
+    async def reject(
+        self, reason: str | None = None, question_id: str | None = None, *, by: str | None = None
+    ) -> Self:
+        return await self.answer({"reject": reason} if reason else False, question_id, by=by)
 
-    async def signal(self, name: str, value: Any = None) -> Self:
-        return await self._deliver(Message("signal", valid(name), as_json(value, "the signal")))
+    async def signal(self, name: str, value: Any = None, *, by: str | None = None) -> Self:
+        message = Message("signal", valid(name), as_json(value, "the signal"), sender(by))
+        return await self._deliver(message)
 
-    async def cancel(self) -> Self:
-        return await self._deliver(Message("cancel"))
+    async def cancel(self, *, by: str | None = None) -> Self:
+        return await self._deliver(Message("cancel", by=sender(by)))
 
     async def resume(self) -> Self:
         return await self._deliver(None)
@@ -113,21 +122,23 @@ class Handle:
         """Until it has finished or parked. A `TimeoutError` leaves the run going."""
         return self._background().run(self._inner.wait(timeout))
 
-    def answer(self, answer: Any, question_id: str | None = None) -> Self:
+    def answer(self, answer: Any, question_id: str | None = None, *, by: str | None = None) -> Self:
         """The id may be left out when only one question is open."""
-        return self._after(self._inner.answer(answer, question_id))
+        return self._after(self._inner.answer(answer, question_id, by=by))
 
-    def approve(self, question_id: str | None = None) -> Self:
-        return self._after(self._inner.approve(question_id))
+    def approve(self, question_id: str | None = None, *, by: str | None = None) -> Self:
+        return self._after(self._inner.approve(question_id, by=by))
 
-    def reject(self, reason: str | None = None, question_id: str | None = None) -> Self:
-        return self._after(self._inner.reject(reason, question_id))
+    def reject(
+        self, reason: str | None = None, question_id: str | None = None, *, by: str | None = None
+    ) -> Self:
+        return self._after(self._inner.reject(reason, question_id, by=by))
 
-    def signal(self, name: str, value: Any = None) -> Self:
-        return self._after(self._inner.signal(name, value))
+    def signal(self, name: str, value: Any = None, *, by: str | None = None) -> Self:
+        return self._after(self._inner.signal(name, value, by=by))
 
-    def cancel(self) -> Self:
-        return self._after(self._inner.cancel())
+    def cancel(self, *, by: str | None = None) -> Self:
+        return self._after(self._inner.cancel(by=by))
 
     def resume(self) -> Self:
         return self._after(self._inner.resume())

@@ -30,12 +30,13 @@ from flowc.engine.driver import Hosting
 from flowc.engine.errors import Refused
 from flowc.engine.events import Event, Listener, RunEnded
 from flowc.engine.interpreter.program import Program
+from flowc.engine.replay import Replica
 from flowc.engine.stores.memory import MemoryStore
 from flowc.engine.stores.protocol import Launch, Message, RunInfo, Status, Store
 from flowc.engine.stores.sqlite import SqliteStore
 from flowc.engine.tenure import Host
 from flowc.engine.views import History, Question, Run
-from flowc.handles import AsyncHandle, Handle
+from flowc.handles import AsyncHandle, Handle, sender
 from flowc.hosting import Lender, check_secrets, overseers_for, plain_listener
 from flowc.launching import (
     Request,
@@ -109,7 +110,8 @@ class Engine:
         defaults = Loans(model=model, tools=tools, on_event=on_event, on_question=on_question)
         defaults |= Loans(credentials=credentials, private=private)
         self._lender = Lender(self._archive.store, defaults, flows, edges, overseers)
-        self._clock = clock or Clock()
+        self._store, self._clock = self._archive.store, clock or Clock()
+        self._listeners: tuple[Listener, ...] = ()
         self._lock = threading.Lock()
         self._background: BackgroundLoop | None = None
         self._workers: dict[asyncio.AbstractEventLoop, Worker] = {}
@@ -137,22 +139,34 @@ class Engine:
         return await self._resume(run_id, force, loans, allowance=allowance)
 
     async def aanswer(
-        self, run_id: str, question_id: str, answer: Any, **loans: Unpack[Loans]
+        self,
+        run_id: str,
+        question_id: str,
+        answer: Any,
+        *,
+        by: str | None = None,
+        **loans: Unpack[Loans],
     ) -> Run:
-        """Answer one of the run's `waiting` questions, and go on."""
-        message = Message("answer", valid(question_id), as_json(answer, "the answer"))
+        """Answer one of the run's `waiting` questions, and go on. `by` says who answers."""
+        message = Message("answer", valid(question_id), as_json(answer, "the answer"), sender(by))
         return await self._send(run_id, message, loans)
 
     async def asignal(
-        self, run_id: str, name: str, value: Any = None, **loans: Unpack[Loans]
+        self,
+        run_id: str,
+        name: str,
+        value: Any = None,
+        *,
+        by: str | None = None,
+        **loans: Unpack[Loans],
     ) -> Run:
         """Send a signal, and go on. It queues until the run comes to `wait` for it."""
-        message = Message("signal", valid(name), as_json(value, "the signal"))
+        message = Message("signal", valid(name), as_json(value, "the signal"), sender(by))
         return await self._send(run_id, message, loans)
 
-    async def acancel(self, run_id: str, **loans: Unpack[Loans]) -> Run:
+    async def acancel(self, run_id: str, *, by: str | None = None, **loans: Unpack[Loans]) -> Run:
         """Cancel a run, and wait for its `finally` blocks and its `undo`s."""
-        return await self._send(run_id, Message("cancel"), loans)
+        return await self._send(run_id, Message("cancel", by=sender(by)), loans)
 
     async def afork(
         self,
@@ -238,6 +252,21 @@ class Engine:
     ) -> Iterator[Event]:
         """Start a run and yield its events, up to `RunEnded`. It goes on if the reader leaves."""
         return self._background_loop().iterate(self.astream(flow, inputs, **options))
+
+    def listen(self, listener: Listener) -> Callable[[], None]:
+        """Hear, as `on_event` does, the runs that this engine takes up from now on.
+
+        Returns a function that undoes this.
+        """
+        plain_listener(listener)
+
+        def remove() -> None:
+            with self._lock:
+                self._listeners = tuple(it for it in self._listeners if it is not listener)
+
+        with self._lock:
+            self._listeners += (listener,)
+        return remove
 
     # Calls that only read
 
@@ -370,7 +399,7 @@ class Engine:
             request.settings,
             host_as_this_flow,
         )
-        run = await self._worker().attend(work)
+        run = await self._worker().attend(request.id, work)
         self._lender.remember(run.id, flow)  # A run that had finished was not hosted.
         return self._lender.present(run)
 
@@ -385,7 +414,7 @@ class Engine:
         hosting = self._hosting(_only(Loans, loans), underway, allowance=allowance)
         worker = self._worker()
         return self._lender.present(
-            await worker.attend(worker.driver.resume(valid(run_id), hosting, force))
+            await worker.attend(run_id, worker.driver.resume(valid(run_id), hosting, force))
         )
 
     async def _send(
@@ -395,8 +424,12 @@ class Engine:
         self._refuse_deadlock(valid(run_id))
         worker = self._worker()
         return self._lender.present(
-            await worker.attend(worker.driver.send(run_id, message, hosting))
+            await worker.attend(run_id, worker.driver.send(run_id, message, hosting))
         )
+
+    async def _take_up(self, run_id: str, claim: Callable[[Replica], bool]) -> Run | None:
+        worker = self._worker()
+        return await worker.attend(run_id, worker.take_up(run_id, self._hosting({}, None), claim))
 
     def _refuse_deadlock(self, run_id: str) -> None:
         loop = blocked_loop.get()
@@ -426,8 +459,15 @@ class Engine:
         allowance: Allowance | None = None,
     ) -> Hosting:
         check_secrets(loans)
-        resources = self._worker().driver.resources
-        return partial(self._lender.host, loans, allowance or {}, resources, underway, cancelling)
+        worker = self._worker()
+        resources = worker.driver.resources
+        lend = partial(self._lender.host, loans, allowance or {}, resources, underway, cancelling)
+
+        def hosting(program: Program, launch: Launch) -> Host:
+            host, added = lend(program, launch), self._listeners
+            return replace(host, listeners=[*host.listeners, *added]) if added else host
+
+        return worker.oversee(hosting) if worker.oversee else hosting
 
     def _worker(self) -> Worker:
         loop = asyncio.get_running_loop()

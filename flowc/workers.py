@@ -4,21 +4,29 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from flowc.background import blocked_loop
 from flowc.engine.archive import Archive
 from flowc.engine.clocks import Clock
-from flowc.engine.driver import Driver
+from flowc.engine.driver import Driver, Hosting, _host_of
 from flowc.engine.errors import Refused
+from flowc.engine.replay import Replica
 from flowc.engine.views import Run
+
+T = TypeVar("T")
 
 
 class Worker:
     def __init__(self, archive: Archive, clock: Clock) -> None:
         self.driver = Driver(archive, clock)
+        self.oversee: Callable[[Hosting], Hosting] | None = None
+        """How a keeper comes between the runs on this loop and their calls."""
+        self._archive = archive
         self._tasks: set[asyncio.Task[Run]] = set()
-        self._calls: set[asyncio.Task[Run]] = set()
+        self._calls: dict[asyncio.Task[Any], str] = {}
+        self._let_go: set[asyncio.Task[Any]] = set()
         self._is_closed = False
 
     async def spawn(
@@ -35,19 +43,43 @@ class Worker:
             task.result()
         return task
 
-    async def attend(self, work: Coroutine[Any, Any, Run]) -> Run:
+    async def attend(self, run_id: str, work: Coroutine[Any, Any, T]) -> T | Run:
         """Do the work for a caller who waits, in such a way that `close` can end it."""
         blocked_loop.set(None)  # The run and its tools may outlast the call that blocks.
         task = asyncio.create_task(work)
-        self._calls.add(task)
-        task.add_done_callback(self._calls.discard)
+        self._calls[task] = run_id
+        task.add_done_callback(self._calls.pop)
         try:
             return await task
         except asyncio.CancelledError:
             caller = asyncio.current_task()
-            if self._is_closed and caller and not caller.cancelling():
-                raise Refused("the engine was closed before the run had finished") from None
+            if caller and not caller.cancelling():
+                if self._is_closed:
+                    raise Refused("the engine was closed before the run had finished") from None
+                if task in self._let_go:
+                    return self._archive.run(run_id)
             raise
+        finally:
+            self._let_go.discard(task)
+
+    def attended(self) -> set[str]:
+        """The runs that are driven here, or waited for."""
+        return set(self._calls.values())
+
+    def let_go(self, run_ids: set[str]) -> None:
+        """Leave these to another process. Those who wait for one get it as it stands."""
+        for call, run_id in self._calls.items():
+            if run_id in run_ids and call not in self._let_go:
+                self._let_go.add(call)
+                call.cancel()
+
+    async def take_up(
+        self, run_id: str, hosting: Hosting, claim: Callable[[Replica], bool]
+    ) -> Run | None:
+        """Drive the run if `claim` gets it. Unlike `resume`, this never retries a failure."""
+        driver, replica = self.driver, self._archive.replica(run_id)
+        recover = partial(driver._recover, replica, _host_of(replica, hosting))
+        return await driver._own(run_id, partial(claim, replica), recover)
 
     async def close(self) -> None:
         self._is_closed = True

@@ -30,6 +30,7 @@ class _Run:
     program: bytes
     status: Status = "running"
     wake_at: float | None = None
+    stalled: str | None = None
     entries: list[Entry] = field(default_factory=list)
     snapshot: bytes | None = None
     mail: dict[int, Message] = field(default_factory=dict)
@@ -87,15 +88,35 @@ class MemoryStore:
         return _info_of(run) if run else None
 
     def runs(
-        self, limit: int, status: Status | None = None, flow: str | None = None
+        self,
+        limit: int,
+        status: Status | None = None,
+        flow: str | None = None,
+        before: str | None = None,
     ) -> list[RunInfo]:
         with self._lock:
+            newest = reversed(self._runs.values())
+            if before is not None:
+                next((run for run in newest if run.launch.id == before), None)
             wanted = (
                 _info_of(run)
-                for run in reversed(self._runs.values())
+                for run in newest
                 if status in (None, run.status) and flow in (None, run.launch.flow)
             )
             return list(itertools.islice(wanted, limit))
+
+    def due(self, now: float, limit: int) -> list[str]:
+        with self._lock:
+            due = [
+                (run.wake_at, run_id)
+                for run_id, run in self._runs.items()
+                if run.status == "waiting" and run.wake_at is not None and run.wake_at <= now
+            ]
+        return [run_id for _, run_id in sorted(due)[:limit]]
+
+    def flag(self, run_id: str, stalled: str | None) -> None:
+        if (run := self._runs.get(run_id)) and run.status not in FINISHED:
+            run.stalled = stalled
 
     def finished_at(self, run_id: str) -> float | None:
         run = self._runs.get(run_id)
@@ -119,7 +140,7 @@ class MemoryStore:
         run = self._runs.get(run_id)
         if run is None or run.status == "running":
             return False
-        run.status = "running"
+        run.status, run.stalled = "running", None
         self._finished.pop(run_id, None)
         return True
 
@@ -136,7 +157,7 @@ class MemoryStore:
         run = self._runs[run_id]
         if run.mail:
             return False
-        run.status, run.wake_at = status, wake_at
+        run.status, run.wake_at, run.stalled = status, wake_at, None
         if status != "waiting":
             self._finished[run_id] = None
         return True
@@ -203,4 +224,5 @@ class MemoryStore:
 
 
 def _info_of(run: _Run) -> RunInfo:
-    return RunInfo(run.launch.id, run.launch.flow, run.status, run.launch.at, run.wake_at)
+    launch = run.launch
+    return RunInfo(launch.id, launch.flow, run.status, launch.at, run.wake_at, run.stalled)

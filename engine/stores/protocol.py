@@ -50,6 +50,8 @@ class RunInfo:
     status: Status
     started_at: float
     wake_at: float | None
+    stalled: str | None = None
+    """Why it is getting nowhere, if a worker has found that it is."""
 
 
 @frozen
@@ -59,6 +61,8 @@ class Message:
     kind: Literal["answer", "signal", "cancel"]
     to: str = ""
     value: Json = None
+    by: str | None = None
+    """Who sent it, if that is known."""
 
 
 @frozen
@@ -97,9 +101,25 @@ class Store(Protocol):
     def info(self, run_id: str) -> RunInfo | None: ...
 
     def runs(
-        self, limit: int, status: Status | None = None, flow: str | None = None
+        self,
+        limit: int,
+        status: Status | None = None,
+        flow: str | None = None,
+        before: str | None = None,
     ) -> list[RunInfo]:
-        """Newest first. The limit counts only the runs that pass the filters."""
+        """Newest first. The limit counts only the runs that pass the filters.
+
+        With `before`, only those older than the run of that id: none if there is no such run.
+        """
+
+    def due(self, now: float, limit: int) -> list[str]:
+        """The waiting runs whose time to wake has come, longest overdue first."""
+
+    def flag(self, run_id: str, stalled: str | None) -> None:
+        """Say why an unfinished run is stalled, unless another owner has it.
+
+        The next claim or release clears the flag.
+        """
 
     def finished_at(self, run_id: str) -> float | None:
         """The time of a finished run's last entry, or else of its launch. None for any other."""

@@ -21,7 +21,7 @@ from flowc.engine.stores.sqlite_schema import SEQ_BITS
 from flowc.engine.stores.sqlite_sessions import SqliteSessions
 
 _KEY: Final = "(SELECT key FROM runs WHERE id = ?)"
-_INFO: Final = "id, flow, status, started_at, wake_at, owner"
+_INFO: Final = "id, flow, status, started_at, wake_at, stalled, owner"
 _OWNED: Final = "id = ? AND owner = ?"
 """The fence. A write carries it in its own statement, and then changes no row of a lost run."""
 _FIRST_PLACE: Final = f"(key << {SEQ_BITS})"
@@ -95,14 +95,34 @@ class SqliteStore:
         return self._info_of(rows[0], self._is_alive) if rows else None
 
     def runs(
-        self, limit: int, status: Status | None = None, flow: str | None = None
+        self,
+        limit: int,
+        status: Status | None = None,
+        flow: str | None = None,
+        before: str | None = None,
     ) -> list[RunInfo]:
         # Both are stored as `running`. Only a look at each run's owner tells them apart.
-        rows = self._newest(status="running" if status == "interrupted" else status, flow=flow)
+        stored = "running" if status == "interrupted" else status
+        rows = self._newest(before, status=stored, flow=flow)
         is_alive = cache(self._is_alive)
         infos = (self._info_of(row, is_alive) for row in rows)
         wanted = (info for info in infos if status in (None, info.status))
         return list(islice(wanted, min(limit, sys.maxsize)))
+
+    def due(self, now: float, limit: int) -> list[str]:
+        rows = self._read(
+            "SELECT id FROM runs INDEXED BY runs_by_wake_time"
+            " WHERE status = 'waiting' AND wake_at <= ? ORDER BY wake_at LIMIT ?",
+            now,
+            limit,
+        )
+        return [run_id for (run_id,) in rows]
+
+    def flag(self, run_id: str, stalled: str | None) -> None:
+        for status, owner in self._read("SELECT status, owner FROM runs WHERE id = ?", run_id):
+            is_anothers = owner not in (None, self._owner_name) and self._is_alive(owner)
+            if status not in FINISHED and not is_anothers:
+                self._write("UPDATE runs SET stalled = ? WHERE id = ?", stalled, run_id)
 
     def finished_at(self, run_id: str) -> float | None:
         last_entry = (
@@ -152,7 +172,11 @@ class SqliteStore:
         if not rows or self._is_held(run_id, rows[0][0], self._is_alive):
             return False
         owner = self._become_owner()
-        self._write("UPDATE runs SET owner = ?, status = 'running' WHERE id = ?", owner, run_id)
+        self._write(
+            "UPDATE runs SET owner = ?, status = 'running', stalled = NULL WHERE id = ?",
+            owner,
+            run_id,
+        )
         self._claimed.add(run_id)
         return True
 
@@ -174,7 +198,7 @@ class SqliteStore:
 
     def release(self, run_id: str, status: Status, wake_at: float | None) -> bool:
         released = self._write(
-            f"UPDATE runs SET owner = NULL, status = ?, wake_at = ? WHERE {_OWNED}"
+            f"UPDATE runs SET owner = NULL, status = ?, wake_at = ?, stalled = NULL WHERE {_OWNED}"
             " AND NOT EXISTS (SELECT 1 FROM inbox WHERE run = key AND NOT settled)",
             status,
             wake_at,
@@ -245,7 +269,7 @@ class SqliteStore:
         return rows[0] if rows else None
 
     def post(self, run_id: str, message: Message) -> int:
-        body = encode([message.kind, message.to, message.value])
+        body = encode([message.kind, message.to, message.value, message.by])
         posted = self._write(f"INSERT INTO inbox (run, message) VALUES ({_KEY}, ?)", run_id, body)
         assert posted.lastrowid
         return posted.lastrowid
@@ -324,19 +348,25 @@ class SqliteStore:
         statement = f"UPDATE runs SET owner = NULL WHERE {_OWNED}"
         return self._database.try_to_write(statement, run_id, self._owner_name)
 
-    def _newest(self, **filters: str | None) -> Iterator[Sequence[Any]]:
+    def _newest(self, older_than: str | None, **filters: str | None) -> Iterator[Sequence[Any]]:
         given = {column: value for column, value in filters.items() if value is not None}
         conditions = "".join(f"{column} = ? AND " for column in given)
         query = f"SELECT key, {_INFO} FROM runs WHERE {conditions}key < ? ORDER BY key DESC LIMIT ?"
-        before = sys.maxsize
+        before = sys.maxsize if older_than is None else self._key_of(older_than)
         while rows := self._read(query, *given.values(), before, _RUNS_PER_READ):
             yield from (row[1:] for row in rows)
             before = rows[-1][0]
 
+    def _key_of(self, run_id: str) -> int:
+        """0, which is below every key, if there is no such run."""
+        rows = self._read("SELECT key FROM runs WHERE id = ?", run_id)
+        return rows[0][0] if rows else 0
+
     def _info_of(self, row: Sequence[Any], is_alive: Callable[[str], bool]) -> RunInfo:
-        id, flow, status, started_at, wake_at, owner = row
-        lost_its_owner = status == "running" and not self._is_held(id, owner, is_alive)
-        return RunInfo(id, flow, "interrupted" if lost_its_owner else status, started_at, wake_at)
+        id, flow, status, started_at, wake_at, stalled, owner = row
+        if status == "running" and not self._is_held(id, owner, is_alive):
+            status = "interrupted"
+        return RunInfo(id, flow, status, started_at, wake_at, stalled)
 
 
 def _row_of(entry: Entry, run_id: str, owner: str | None) -> tuple[object, ...]:

@@ -119,7 +119,8 @@ MIGRATIONS: Final[tuple[tuple[str, ...], ...]] = (
             PRIMARY KEY (kind, key)
         )""",
         "CREATE INDEX records_by_run ON records (run) WHERE run IS NOT NULL",
-        "CREATE INDEX runs_by_wake_time ON runs (wake_at) WHERE wake_at IS NOT NULL",
+        "CREATE INDEX runs_by_wake_time ON runs (status, wake_at) WHERE wake_at IS NOT NULL",
+        "ALTER TABLE runs ADD COLUMN stalled TEXT",
     ),
 )
 """A store at version N has had the first N. Once released, one is never edited."""

@@ -1,0 +1,73 @@
+"""The calls that an engine's runs have in flight: how long they are silent, and a gate on more."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
+from flowc.compiler.ir.node import Json
+from flowc.engine.driver import Hosting
+from flowc.engine.effects import Handler, Invocation
+from flowc.engine.events import Event, Progressed, TextStreamed
+from flowc.engine.interpreter.frames import Operation
+from flowc.engine.interpreter.program import Program
+from flowc.engine.stores.protocol import Launch
+from flowc.engine.tenure import Host
+
+if TYPE_CHECKING:
+    from flowc.engine.dispatcher import _Attempt
+
+
+@dataclass(slots=True)
+class _Activity:
+    last_at: float
+    operations: dict[Operation, None] = field(default_factory=dict)
+    """Oldest first."""
+
+
+class Calls:
+    def __init__(self, now: Callable[[], float]) -> None:
+        self._now = now
+        self._by_run: dict[str, _Activity] = {}
+        self.is_closed = False
+        """Whether new calls are held back, until their runs are let go."""
+
+    def oversee(self, hosting: Hosting) -> Hosting:
+        def overseen(program: Program, launch: Launch) -> Host:
+            host = hosting(program, launch)
+            handlers = {name: partial(self._call, it) for name, it in host.handlers.items()}
+            return replace(host, handlers=handlers, listeners=[*host.listeners, self._hear])
+
+        return overseen
+
+    def busy_runs(self) -> set[str]:
+        return set(self._by_run)
+
+    def silent_for(self, seconds: float) -> Iterator[tuple[str, str]]:
+        """Each run whose calls have all been silent that long, with the step of the oldest."""
+        since = self._now() - seconds
+        for run_id, activity in self._by_run.items():
+            if activity.last_at <= since:
+                yield run_id, next(iter(activity.operations)).id
+
+    async def _call(self, handler: Handler, argument: Json, invocation: Invocation) -> Json:
+        run_id, operation = invocation.run_id, cast("_Attempt", invocation)._operation
+        # The journal counts a `once` call as begun already. Held back, it would be left in doubt.
+        if self.is_closed and not operation.frame.once_frame():
+            await asyncio.Event().wait()
+        activity = self._by_run.setdefault(run_id, _Activity(self._now()))
+        activity.operations[operation], activity.last_at = None, self._now()
+        try:
+            return await handler(argument, invocation)
+        finally:
+            del activity.operations[operation]
+            activity.last_at = self._now()
+            if not activity.operations:
+                del self._by_run[run_id]
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, TextStreamed | Progressed) and event.run_id in self._by_run:
+            self._by_run[event.run_id].last_at = self._now()
