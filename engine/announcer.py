@@ -17,6 +17,7 @@ from flowc.engine.interpreter.frames import Frame, Operation
 from flowc.engine.interpreter.passages import BLOCKED, Passage
 from flowc.engine.interpreter.program import Step
 from flowc.engine.journal import Entry
+from flowc.engine.spending import Usage, model_of
 from flowc.engine.steps import describe, summary_of
 from flowc.engine.views import Run, copy_of, question_id, question_of, shown
 
@@ -161,7 +162,9 @@ class Announcer:
         seconds = timed.at - (timed.began_at or timed.at)
         error = None if outcome == OK else summary_of(value) if outcome == ERROR else outcome
         output = shown(value) if outcome == OK else None
-        self._tell(events.StepFinished, place, function, seconds, error, output, kind)
+        spent = timed.spent if isinstance(timed, Entry) else None
+        usage, model = (Usage.of(spent), model_of(spent)) if spent else (None, None)
+        self._tell(events.StepFinished, place, function, seconds, error, output, kind, usage, model)
 
     def _tell(self, kind: Callable[..., Event], place: Place, *args: Any, **fields: Any) -> None:
         path, step, agent = place

@@ -11,6 +11,7 @@ from flowc.compiler.ir.node import Json, frozen
 if TYPE_CHECKING:
     from flowc.engine.decisions import Decision
     from flowc.engine.delegations import Delegation
+    from flowc.engine.spending import Usage
     from flowc.engine.views import Question, Run
 
 StepKind: TypeAlias = Literal[
@@ -55,6 +56,10 @@ class StepFinished(Event):
     error: str | None
     output: Json = None
     kind: StepKind = "tool"
+    usage: Usage | None = None
+    """What a request or a tool call has spent. Steps that hold others have none of their own."""
+    model: str | None = None
+    """The one that answered a request."""
 
 
 @frozen

@@ -24,6 +24,7 @@ from flowc.engine.stores.protocol import Launch, Store
 from flowc.engine.tenure import Host
 from flowc.engine.views import Question, Run
 from flowc.stdlib.tools.python import in_thread
+from flowc.telemetry.tracing import Tracing as Tracing
 
 if TYPE_CHECKING:
     from flowc.flows import Flow
@@ -41,6 +42,7 @@ class Lender:
         flows: Iterable[Flow],
         edges: bool,
         overseers: Overseers,
+        tracing: Tracing | None = None,
     ) -> None:
         model = defaults.get("model")
         self._model = model if model is not None else os.environ.get("FLOWC_MODEL") or None
@@ -51,6 +53,7 @@ class Lender:
         self._credentials = defaults.get("credentials")
         self._private = dict(defaults.get("private") or {})
         self._store, self._edges, self._overseers = store, edges, overseers
+        self._tracing = tracing
         self._flows_by_name = {flow.name: flow for flow in flows}
         self._flows_by_run: dict[str, Flow] = {}
         self._lock, self._asking = threading.Lock(), threading.Lock()
@@ -75,7 +78,8 @@ class Lender:
         private = {**self._private, **(loans.get("private") or {})}
         credentials = _laid_over(loans.get("credentials"), self._credentials)
         lent = Loans(model=model, tools=tools, credentials=credentials, private=private)
-        listeners = (self._on_event, plain_listener(loans.get("on_event")))
+        listeners = [self._on_event, plain_listener(loans.get("on_event"))]
+        listeners.append(self._tracing and self._tracing.listener())
         ask = loans.get("on_question") or self._on_question
         binding = Binding(program, launch, lent, allowance, resources, cancelling, self._overseers)
         return Host(
