@@ -15,6 +15,7 @@ from flowc.compiler.ir import macros, module
 from flowc.compiler.ir.guardrails import Contract, Guardrail
 from flowc.compiler.ir.node import Node
 from flowc.compiler.ir.policies import Policy
+from flowc.compiler.ir.schedules import Schedule
 from flowc.compiler.ir.types import ANY, Record, Type, Types
 from flowc.dsl import syntax
 from flowc.dsl.diagnostics import Diagnostic
@@ -313,6 +314,7 @@ class Program:
     tools: dict[str, module.Tool] = field(default_factory=dict)
     guardrails: dict[str, Guardrail] = field(default_factory=dict)
     policies: dict[str, Policy] = field(default_factory=dict)
+    schedules: dict[str, Schedule] = field(default_factory=dict)
     covered: dict[str, module.Flow] = field(default_factory=dict)
     """The flows that policies name, by key. Those of other files are not among the ways in."""
     functions: dict[str, object] = field(default_factory=dict)

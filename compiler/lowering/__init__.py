@@ -43,7 +43,14 @@ def lower(program: Program) -> Module:
     tools = marked(sorted(functions & program.tools.keys()), program)
     types = _used_types(program.types, [*program.flows.values(), *tools.values(), *graphs.values()])
     policies = {name: widened(it, program) for name, it in program.policies.items()}
-    return Module(types=types, tools=tools, policies=policies, flows=program.flows, graphs=graphs)
+    return Module(
+        types=types,
+        tools=tools,
+        policies=policies,
+        schedules=program.schedules,
+        flows=program.flows,
+        graphs=graphs,
+    )
 
 
 def sources_of(program: Program) -> dict[Place, syntax.Node]:
