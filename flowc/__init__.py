@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from flowc.building.indexes import Index
     from flowc.building.memories import Memory, scoped
     from flowc.building.policies import Policy
+    from flowc.building.schedules import Schedule
     from flowc.building.services import mcp
     from flowc.building.task_lists import tasks
     from flowc.building.tools import tool
@@ -55,6 +56,7 @@ __all__ = [
     "Refused",
     "Run",
     "RunFailed",
+    "Schedule",
     "StoredMemory",
     "Transient",
     "Untrusted",
@@ -83,6 +85,7 @@ _HOMES = {
     "flowc.ingesting": ("aingest", "ingest"),
     "flowc.memories": ("StoredMemory",),
     "flowc.building.policies": ("Policy",),
+    "flowc.building.schedules": ("Schedule",),
     "flowc.building.services": ("mcp",),
     "flowc.building.task_lists": ("tasks",),
     "flowc.building.tools": ("tool",),

@@ -19,7 +19,7 @@ class Code(Enum):
     DUPLICATE = "E0108", "A name that is declared or given twice."
     CIRCULAR = "E0109", "A constant, an alias or an option that is defined by itself."
     HABIT = "E0110", "A spelling from another language."
-    UNSUPPORTED = "E0111", "A part of the language that this version does not have."
+    UNSUPPORTED = "E0111", "An agent file of another version, or past a limit."
     TOO_DEEP = "E0112", "Declarations that depend on one another too deeply to follow."
 
     IMPORT_FAILED = "E0120", "A file or a Python module that cannot be loaded."
@@ -59,6 +59,7 @@ class Code(Enum):
     ONCE_RETRIED = "E0502", "A `once` step with, or under, `retry`."
     SECRET = "E0503", "A secret written as a value."
     BAD_TEMPLATE = "E0504", "A declared request or command that is malformed or unsafe."
+    BAD_SCHEDULE = "E0505", "A schedule whose name, interval, cron text or time zone is unusable."
 
     UNGATED = "E0600", "A path that reaches a `gated` tool without a person's yes."
     FORBIDDEN = "E0601", "A path that reaches what a policy says is `never` used."

@@ -17,7 +17,7 @@ from flowc.compiler.checker import (
     policies,
     records,
     routines,
-    rules,
+    schedules,
     servers,
 )
 from flowc.compiler.checker.codes import Code
@@ -128,6 +128,8 @@ class Declarations:
                 return self._constant(constants.model(context(), node))
             case syntax.Entity(kind=syntax.Name(text="policy")):
                 return self._constant(policies.declare(context(), node))
+            case syntax.Entity(kind=syntax.Name(text="schedule")):
+                return self._constant(schedules.declare(context(), node, namespace is self.entry))
             case syntax.Flow() | syntax.Tool() | syntax.Entity(kind=syntax.Name(text="agent")):
                 key = self._compilation.claim_key(node.name.text, stem)
                 declared = callees.Declared(self._compilation, namespace, self._python, node, key)
@@ -144,12 +146,9 @@ class Declarations:
                 symbol, task = _KINDS[kind.text](context(), node, self._python)
                 self._tasks.append(task)
                 return symbol
-            case syntax.Entity(kind=kind) if kind.text in rules.UNSUPPORTED_KINDS:
-                self._report.unsupported(kind.span, f"a `{kind.text}` declaration")
             case syntax.Entity(kind=kind):
-                help = choose_from(
-                    kind.text, ["agent", "model", "mcp", *_KINDS, "policy", "tool", "type", "flow"]
-                )
+                kinds = ["agent", "model", "mcp", *_KINDS, "policy", "schedule"]
+                help = choose_from(kind.text, [*kinds, "tool", "type", "flow"])
                 message = f"`{kind.text}` is not a kind of declaration"
                 self._report.error(Code.UNKNOWN_KIND, kind.span, message, help)
         return Refused()

@@ -167,5 +167,15 @@ POLICY: Final = {
 }
 BANNED_MODEL: Final = Rule(AGENT["model"].type, constant=True)
 
-UNSUPPORTED_KINDS: Final = ("schedule",)
+_RUN_OR_SKIP: Final = Rule(one_of("run", "skip"), constant=True)
+SCHEDULE: Final = {
+    "flow": DEFERRED,
+    "every": Rule(FLOAT, constant=True),
+    "cron": _FIXED_TEXT,
+    "timezone": _FIXED_TEXT,
+    "inputs": DEFERRED,
+    "on_missed": _RUN_OR_SKIP,
+    "on_overlap": _RUN_OR_SKIP,
+}
+SCHEDULED_INPUTS: Final = Rule(DictType(item=ANY), constant=True)
 UNSUPPORTED_CALLS: Final = ("start", "restart")

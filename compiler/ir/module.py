@@ -92,6 +92,8 @@ class Module(Node):
     policies: dict[str, Policy] = omitted({})
     schedules: dict[str, Schedule] = omitted({})
     flows: dict[str, Flow]
+    started: dict[str, Flow] = omitted({})
+    """The flows that `start` and `restart` name, of any file. They are no ways in for a caller."""
     graphs: dict[str, Graph]
 
     def hash(self) -> str:

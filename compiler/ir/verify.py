@@ -29,6 +29,13 @@ def verify(module: Module, *, runnable: bool = False, since: Module | None = Non
     for name, flow in module.flows.items():
         if flow.graph not in module.graphs:
             raise InvalidIR(f"flow {name} starts at the missing graph {flow.graph}")
+    for name, schedule in module.schedules.items():
+        if schedule.flow not in module.flows:
+            raise InvalidIR(f"schedule {name} starts the missing flow {schedule.flow}")
+        if not name.isidentifier():
+            raise InvalidIR(f"{name!r} cannot be a schedule's name")
+        if bool(schedule.every) == bool(schedule.cron) or (schedule.every or 0) < 0:
+            raise InvalidIR(f"schedule {name} needs either a positive interval or a cron text")
     for name, tool in module.tools.items():
         if sum(map(bool, (tool.python, tool.http, tool.command, tool.mcp))) > 1:
             raise InvalidIR(f"tool {name} is carried out in two ways")

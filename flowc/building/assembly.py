@@ -18,6 +18,7 @@ from flowc import pipeline
 from flowc.building.annotations import written
 from flowc.building.declarable import Declarable
 from flowc.building.instructions import with_instructions
+from flowc.building.schedules import Schedule
 from flowc.compiler.checker.python import Provided
 from flowc.compiler.python.marks import is_untrusted
 from flowc.dsl import syntax as s
@@ -83,6 +84,9 @@ class Assembly:
         if is_new:
             self._undeclared.append((thing, s.Name(name, span=thing._at)))
         return name
+
+    def add_schedule(self, schedule: Schedule, flow: s.Name) -> None:
+        self._declarations.append(schedule._declare(self, flow))
 
     def name_of_loaded(self, flow: Flow, at: Span) -> str:
         """Imports a flow that was compiled from a file."""

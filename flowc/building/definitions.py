@@ -30,6 +30,7 @@ from pydantic import ValidationError
 from flowc.building.assembly import Assembly
 from flowc.building.builder import Builder
 from flowc.building.declarable import Declarable, name_for
+from flowc.building.schedules import Schedule
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.node import Json
 from flowc.compiler.python.annotations import plain_type
@@ -66,6 +67,7 @@ class BuiltFlow(Flow, Declarable, Generic[P, R]):
         options: StepOptions | None = None,
         *,
         policies: Sequence[Policy] = (),
+        schedules: Sequence[Schedule] = (),
         generated_at: Span | None = None,
     ) -> None:
         """`generated_at` is the author's line, where the function is one of ours."""
@@ -82,7 +84,7 @@ class BuiltFlow(Flow, Declarable, Generic[P, R]):
         self.__signature__ = written.replace(parameters=[*written.parameters.values()][1:])
         self._wanted = name_for(function, name, "main")
         self._options = options or {}
-        self._policies = policies
+        self._policies, self._schedules = policies, schedules
         self._lock = threading.RLock()
         self._result: Flow | None = None
         self._generated_at = generated_at
@@ -149,7 +151,9 @@ class BuiltFlow(Flow, Declarable, Generic[P, R]):
 
     def _bound_to(self, instance: object) -> Self:
         method = MethodType(self._function, instance)
-        return type(self)(method, self._wanted, self._options, policies=self._policies)
+        return type(self)(
+            method, self._wanted, self._options, policies=self._policies, schedules=self._schedules
+        )
 
     def _declare(self, assembly: Assembly, name: s.Name) -> s.Declaration:
         at, header = self._at, self._header
@@ -159,6 +163,8 @@ class BuiltFlow(Flow, Declarable, Generic[P, R]):
         options = assembly.declared_options(self._options, at)
         for policy in self._policies:
             assembly.covered.setdefault(assembly.name_of(policy), []).append(name)
+        for schedule in self._schedules:
+            assembly.add_schedule(schedule, name)
         return s.Flow(name, fields, returns, options, header.doc, self._body(assembly), span=at)
 
     def _body(self, assembly: Assembly) -> s.Block:
@@ -185,7 +191,11 @@ def flow(function: Callable[Concatenate[Builder, P], R], /) -> BuiltFlow[P, R]: 
 def flow(function: Callable[Concatenate[Any, Builder, P], R], /) -> BuiltFlow[P, R]: ...
 @overload
 def flow(
-    *, name: str | None = None, policies: Sequence[Policy] = (), **options: Unpack[StepOptions]
+    *,
+    name: str | None = None,
+    policies: Sequence[Policy] = (),
+    schedules: Sequence[Schedule] = (),
+    **options: Unpack[StepOptions],
 ) -> Callable[[Callable[Concatenate[Builder, P], R]], BuiltFlow[P, R]]: ...
 def flow(
     function: Callable[..., object] | None = None,
@@ -193,6 +203,7 @@ def flow(
     *,
     name: str | None = None,
     policies: Sequence[Policy] = (),
+    schedules: Sequence[Schedule] = (),
     **options: Unpack[StepOptions],
 ) -> Any:
     """Makes a flow of a function, which is run once with symbolic arguments to find its steps."""
@@ -201,9 +212,12 @@ def flow(
 
         if not (isinstance(policies, Sequence) and all(isinstance(p, Policy) for p in policies)):
             raise TypeError(f"`policies` takes a list of `flowc.Policy`, not {policies!r}")
-    if function is None:
-        return lambda function: BuiltFlow(function, name, options, policies=policies)
-    return BuiltFlow(function, name, options, policies=policies)
+    if not (isinstance(schedules, Sequence) and all(isinstance(it, Schedule) for it in schedules)):
+        raise TypeError(f"`schedules` takes a list of `flowc.Schedule`, not {schedules!r}")
+    build = functools.partial(
+        BuiltFlow, name=name, options=options, policies=policies, schedules=schedules
+    )
+    return build if function is None else build(function)
 
 
 def bundle(first: BuiltFlow[..., Any], /, *others: BuiltFlow[..., Any]) -> Flow:

@@ -114,7 +114,8 @@ def _only(module: Module, flow_name: str | None) -> Module:
         return module
     flow = module.flows[flow_name]
     graphs = {name: module.graphs[name] for name in reachable(module, flow.graph)}
-    return module.but(flows={flow_name: flow}, graphs=graphs)
+    schedules = {name: it for name, it in module.schedules.items() if it.flow == flow_name}
+    return module.but(flows={flow_name: flow}, graphs=graphs, schedules=schedules)
 
 
 def _save(text: str, output: Path, source: Path) -> None:

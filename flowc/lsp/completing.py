@@ -24,7 +24,9 @@ from flowc.lsp.mending import declarations_in, mended_text, mistake_in
 from flowc.lsp.messages import Choice, Job, Point
 
 _PROBE: Final = "qq0probe0qq"
-DECLARATIONS: Final = "agent flow from guardrail index mcp memory model policy test tool type"
+DECLARATIONS: Final = (
+    "agent flow from guardrail index mcp memory model policy schedule test tool type"
+)
 STATEMENTS: Final = (
     "assert break case catch continue do elif else fail finally for goto if loop machine match "
     "parallel pass return state try until yield"

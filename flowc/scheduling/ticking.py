@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Final
 from flowc.compiler.ir.semantics.calendars import BadCalendar, latest_tick, next_tick
 from flowc.engine.errors import Refused, StoreError
 from flowc.scheduling.timetable import Standing, Tick, Timetable
+from flowc.serving.deployments import Deployments
 
 if TYPE_CHECKING:
     from flowc.engine.stores.protocol import Store
@@ -28,16 +29,21 @@ GRACE_SECONDS: Final = 60
 
 async def tick(engine: Engine) -> None:
     """A keeper's duty. Any number of keepers may do it at once."""
-    store = engine._archive.store
+    store, trouble = engine._store, None
     for seen in Timetable(store).all():
-        standing = _decide(store, seen, engine._clock.now())
-        if standing and (promised := _promise_of(standing)):
-            _note(store, standing.name, await _start(engine, standing, promised))
+        try:
+            standing = _decide(store, seen, engine._clock.now())
+            if standing and (promised := _promise_of(standing)):
+                _note(store, standing.name, await _start(engine, standing, promised))
+        except StoreError as error:  # One damaged graph must not hold up the other schedules.
+            trouble = error
+    if trouble:
+        raise trouble
 
 
 def trigger(engine: Engine, name: str, model: str | None = None) -> Run:
     """Runs a schedule's flow here and now, be it paused or not. Its ticks stay as they were."""
-    store = engine._archive.store
+    store = engine._store
     timetable = Timetable(store)
     standing, run_id = timetable.get(name), f"{name}-{secrets.token_hex(6)}"
     flow, inputs = _newest(store, standing), standing.schedule.inputs
@@ -45,7 +51,7 @@ def trigger(engine: Engine, name: str, model: str | None = None) -> Run:
     with store.transaction():
         if current := timetable.find(name):
             timetable.put(timetable.with_run(current, run_id))
-    return handle.result()
+    return handle.wait()
 
 
 def _promise_of(standing: Standing) -> Tick | None:
@@ -81,7 +87,7 @@ def _advanced(timetable: Timetable, standing: Standing, now: float) -> Standing:
 
 
 async def _start(engine: Engine, standing: Standing, promised: Tick) -> Tick:
-    store, run_id = engine._archive.store, str(promised.run)
+    store, run_id = engine._store, str(promised.run)
     try:
         if not store.info(run_id):
             flow, metadata = _newest(store, standing), {"schedule": standing.name}
@@ -109,8 +115,6 @@ def _note(store: Store, name: str, done: Tick) -> None:
 
 
 def _newest(store: Store, standing: Standing) -> Flow:
-    from flowc.serving.deployments import Deployments  # It is built on this package.
-
     if flow := Deployments(store).newest(standing.schedule.flow):
         return flow
     raise Refused(f"the flow {standing.schedule.flow} is not deployed")

@@ -11,6 +11,7 @@ from flowc.compiler.ir.schedules import Schedule
 from flowc.compiler.ir.semantics.calendars import BadCalendar, next_tick
 from flowc.engine.errors import Refused
 from flowc.engine.stores.protocol import FINISHED, Store
+from flowc.serving.deployments import name_of
 
 if TYPE_CHECKING:
     from flowc.flows import Flow
@@ -33,6 +34,7 @@ class Standing:
 
     name: str
     schedule: Schedule
+    """Its `flow` is the name that the flow is deployed under."""
     file: str | None
     due: int
     """The first tick that has not been dealt with."""
@@ -104,10 +106,12 @@ class Timetable:
 
 def sync(store: Store, flow: Flow, now: float) -> None:
     """Makes the stored schedules of a file those that it declares, in the caller's transaction."""
-    timetable, file, declared = Timetable(store), _file_of(flow), flow.ir.schedules
+    timetable, file = Timetable(store), _file_of(flow)
+    deployed = {name: name_of(flow.ir, name) for name in flow.ir.flows}
+    declared = {name: it.but(flow=deployed[it.flow]) for name, it in flow.ir.schedules.items()}
     stored = {standing.name: standing for standing in timetable.all()}
     for name, standing in stored.items():
-        is_own = standing.schedule.flow in flow.ir.flows or (file and standing.file == file)
+        is_own = standing.schedule.flow in deployed.values() or (file and standing.file == file)
         if is_own and name not in declared:
             timetable.remove(name)
         elif not is_own and name in declared:

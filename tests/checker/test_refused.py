@@ -156,7 +156,7 @@ DECLARATIONS = {
         'agent a { context_tokens = 900; condense = "offload" }\n'
         'flow f() { a("x") }  #! E0203 long_term'
     ),
-    "schedule": "schedule s { }  #! E0111",
+    "schedule": "flow f() { }\nschedule s { flow = f; every = 0s }  #! E0505",
     "team": "agent a { agents = [a] }  #! E0109",
     "wrong default": 'flow f(a: int = "one") { }  #! E0200',
     "default out of bounds": "type T { a: int = 0 with min=1 }  #! E0200",

@@ -24,7 +24,7 @@ def spelled_out(shorthand):
 
 
 def from_flow(example, folder):
-    parts = ["main.flow", *re.split(r"^# (\w+\.flow)\n", example, flags=re.M)]
+    parts = ["main.flow", *re.split(r"^# (\w+\.(?:flow|json))\n", example, flags=re.M)]
     for name, text in zip(parts[::2], parts[1::2], strict=True):
         (folder / name).write_bytes(spelled_out(text))
     return flowc.load(folder / "main.flow")
