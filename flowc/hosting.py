@@ -54,9 +54,16 @@ class Lender:
         self._private = dict(defaults.get("private") or {})
         self._store, self._edges, self._overseers = store, edges, overseers
         self._tracing = tracing
+        self._listeners: list[Listener] = []
         self._flows_by_name = {flow.name: flow for flow in flows}
         self._flows_by_run: dict[str, Flow] = {}
         self._lock, self._asking = threading.Lock(), threading.Lock()
+
+    def listen(self, listener: Listener) -> Callable[[], None]:
+        """It hears the runs that are taken up from now on, until the result is called."""
+        plain_listener(listener)
+        self._listeners.append(listener)
+        return partial(self._listeners.remove, listener)
 
     def model_name(self, loans: Loans) -> str | None:
         """What a new run keeps as its model."""
@@ -78,7 +85,7 @@ class Lender:
         private = {**self._private, **(loans.get("private") or {})}
         credentials = _laid_over(loans.get("credentials"), self._credentials)
         lent = Loans(model=model, tools=tools, credentials=credentials, private=private)
-        listeners = [self._on_event, plain_listener(loans.get("on_event"))]
+        listeners = [self._on_event, *self._listeners, plain_listener(loans.get("on_event"))]
         listeners.append(self._tracing and self._tracing.listener())
         ask = loans.get("on_question") or self._on_question
         binding = Binding(program, launch, lent, allowance, resources, cancelling, self._overseers)
