@@ -37,7 +37,7 @@ from flowc.engine.stores.sqlite import SqliteStore
 from flowc.engine.tenure import Host
 from flowc.engine.views import History, Question, Run
 from flowc.handles import AsyncHandle, Handle, sender
-from flowc.hosting import Lender, check_secrets, overseers_for, plain_listener
+from flowc.hosting import Lender, Tracing, check_secrets, overseers_for, plain_listener
 from flowc.launching import (
     Request,
     Review,
@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from flowc.flows import Flow
     from flowc.governance import Governor, Hook
     from flowc.recordings import Recording
+    from flowc.telemetry import Capture, Exporter
 
 DEFAULT_STORE: Final = ".flowc/runs.db"
 
@@ -102,6 +103,9 @@ class Engine:
         hooks: Iterable[Hook] | None = None,
         review: Review | None = None,
         edges: bool = False,
+        capture: Capture | None = None,
+        exporters: Iterable[Exporter] | None = None,
+        tracer_provider: Any = None,
         clock: Clock | None = None,
     ) -> None:
         overseers = overseers_for(governors, hooks)
@@ -109,9 +113,9 @@ class Engine:
         self._archive = Archive(_open_store(store))
         defaults = Loans(model=model, tools=tools, on_event=on_event, on_question=on_question)
         defaults |= Loans(credentials=credentials, private=private)
-        self._lender = Lender(self._archive.store, defaults, flows, edges, overseers)
+        self._tracing = Tracing(self._archive, capture, exporters, tracer_provider)
+        self._lender = Lender(self._archive.store, defaults, flows, edges, overseers, self._tracing)
         self._store, self._clock = self._archive.store, clock or Clock()
-        self._listeners: tuple[Listener, ...] = ()
         self._lock = threading.Lock()
         self._background: BackgroundLoop | None = None
         self._workers: dict[asyncio.AbstractEventLoop, Worker] = {}
@@ -189,6 +193,8 @@ class Engine:
         try:
             return await self._resume(new_id, False, loans)
         except Refused:
+            if (info := self._store.info(new_id)) and info.status == "running":
+                return await self._handle(new_id, loans).wait()  # A worker was quicker.
             recordings.discard_unstarted(self._archive.store, new_id)
             raise
 
@@ -258,15 +264,7 @@ class Engine:
 
         Returns a function that undoes this.
         """
-        plain_listener(listener)
-
-        def remove() -> None:
-            with self._lock:
-                self._listeners = tuple(it for it in self._listeners if it is not listener)
-
-        with self._lock:
-            self._listeners += (listener,)
-        return remove
+        return self._lender.listen(listener)
 
     # Calls that only read
 
@@ -359,6 +357,7 @@ class Engine:
             background, self._background = self._background, None
         if background:
             background.close(self._leave_loop())
+        self._tracing.close()
         self._archive.store.close()
 
     async def aclose(self) -> None:
@@ -461,12 +460,9 @@ class Engine:
         check_secrets(loans)
         worker = self._worker()
         resources = worker.driver.resources
-        lend = partial(self._lender.host, loans, allowance or {}, resources, underway, cancelling)
-
-        def hosting(program: Program, launch: Launch) -> Host:
-            host, added = lend(program, launch), self._listeners
-            return replace(host, listeners=[*host.listeners, *added]) if added else host
-
+        hosting = partial(
+            self._lender.host, loans, allowance or {}, resources, underway, cancelling
+        )
         return worker.oversee(hosting) if worker.oversee else hosting
 
     def _worker(self) -> Worker:

@@ -27,7 +27,7 @@ _OWNED: Final = "id = ? AND owner = ?"
 _FIRST_PLACE: Final = f"(key << {SEQ_BITS})"
 _LAST_PLACE: Final = f"({_FIRST_PLACE} + {2**SEQ_BITS - 1})"
 _APPEND: Final = (
-    f"INSERT INTO journal SELECT {_FIRST_PLACE} + ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+    f"INSERT INTO journal SELECT {_FIRST_PLACE} + ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
     f" FROM runs WHERE {_OWNED}"
 )
 _DELETE_UNSHARED_MEDIA: Final = (
@@ -136,14 +136,15 @@ class SqliteStore:
 
     def entries(self, run_id: str, after: int = 0) -> list[Entry]:
         rows = self._read(
-            "SELECT seq, at, kind, subject, outcome, value, label, digest, began_at, cleanup, spent"
-            f" FROM runs JOIN journal ON place > {_FIRST_PLACE} + ? AND place <= {_LAST_PLACE}"
+            "SELECT seq, at, kind, subject, outcome, value, label, digest, began_at, cleanup, spent,"
+            " sender FROM runs JOIN journal"
+            f" ON place > {_FIRST_PLACE} + ? AND place <= {_LAST_PLACE}"
             " WHERE id = ? ORDER BY place",
             after,
             run_id,
         )
-        entries = [Entry(*row) for row in rows]
-        for entry, (*_, cleanup, spent) in zip(entries, rows, strict=True):
+        entries = [Entry(*row[:-1], by=row[-1]) for row in rows]
+        for entry, (*_, cleanup, spent, _) in zip(entries, rows, strict=True):
             entry.value = decode(entry.value)
             entry.cleanup, entry.spent = bool(cleanup), spent and decode(spent)
         return entries
@@ -383,6 +384,7 @@ def _row_of(entry: Entry, run_id: str, owner: str | None) -> tuple[object, ...]:
         int(entry.cleanup),
         encode_unweighed(entry.spent).decode() if entry.spent else None,
         encode_unweighed(entry.value).decode(),
+        entry.by,
         run_id,
         owner,
     )

@@ -121,6 +121,7 @@ MIGRATIONS: Final[tuple[tuple[str, ...], ...]] = (
         "CREATE INDEX records_by_run ON records (run) WHERE run IS NOT NULL",
         "CREATE INDEX runs_by_wake_time ON runs (status, wake_at) WHERE wake_at IS NOT NULL",
         "ALTER TABLE runs ADD COLUMN stalled TEXT",
+        "ALTER TABLE journal ADD COLUMN sender TEXT",
     ),
 )
 """A store at version N has had the first N. Once released, one is never edited."""

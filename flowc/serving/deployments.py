@@ -51,6 +51,8 @@ class Deployments:
 
     def register(self, flow: Flow, now: float) -> Deployment:
         """`deploy`, within the caller's transaction."""
+        from flowc.scheduling import sync  # It is built on this module.
+
         name, program, identity = valid(name_of(flow.ir, flow.name)), flow._program, flow.ir.hash()
         versions = self._records.get(_VERSIONS, name) or []
         if identity not in versions:
@@ -63,6 +65,7 @@ class Deployments:
             self._records.put(_GRAPH, name, program.text.decode())
         if len(flow.ir.flows) == 1 and (stem := _stem_of(flow.ir, flow.name)):
             self._records.put(_ALIAS, stem, name)
+        sync(self._store, flow, now)
         self._loaded[name] = new, flow
         return new
 

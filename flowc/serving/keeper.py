@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Final, Self, TypeAlias
 
 from flowc.engine.errors import Refused, StoreError
 from flowc.engine.replay import Replica
+from flowc.scheduling import tick
+from flowc.serving import GRACE_SECONDS, MAX_RUNS, STALL_SECONDS
 from flowc.serving.calls import Calls
 from flowc.serving.setbacks import Recoveries, Refusals
 
@@ -18,9 +20,6 @@ if TYPE_CHECKING:
     from flowc.runtime import Engine
 
 BEAT_SECONDS: Final = 0.25
-MAX_RUNS: Final = 100
-GRACE_SECONDS: Final = 25.0
-STALL_SECONDS: Final = 600.0
 _SUSPECT_RECOVERIES: Final = 2
 _DRAIN_POLL_SECONDS: Final = 0.02
 
@@ -47,7 +46,7 @@ class Keeper:
             raise Refused("max_runs is at least 1, grace is 0 or more, and stall_after is over 0")
         self._engine, self._store, self._now = engine, engine._store, engine._clock.now
         self._max_runs, self._grace, self._stall_after = max_runs, grace, stall_after
-        self.duties: list[Duty] = []
+        self.duties: list[Duty] = [partial(tick, engine)]
         """Each is begun on every beat, unless it is still busy from an earlier one."""
         self._calls = Calls(self._now)
         self._refusals, self._recoveries = Refusals(), Recoveries(self._store)

@@ -1,0 +1,68 @@
+"""What `deploy` and `worker` do."""
+
+import asyncio
+import os
+import signal
+from contextlib import ExitStack
+from dataclasses import asdict
+
+from flowc.cli.phrases import counted, moment
+from flowc.cli.shell import Shell
+from flowc.runtime import DEFAULT_STORE, Engine
+from flowc.serving.folders import deploy_path
+from flowc.serving.keeper import Keeper
+
+
+def deploy(shell: Shell, path: str) -> None:
+    with Engine(shell.store or DEFAULT_STORE) as engine:
+        deployed = deploy_path(engine._store, path, engine._clock.now())
+    if shell.as_json:
+        shell.results.write_json([asdict(deployment) for deployment in deployed])
+    else:
+        rows = ([it.name, str(it.version), moment(it.deployed_at)] for it in deployed)
+        shell.results.table(("FLOW", "VERSION", "SINCE"), rows)
+
+
+def work(
+    shell: Shell,
+    folder: str | None,
+    model: str | None,
+    metrics_port: int | None,
+    max_runs: int,
+    grace: float,
+    stall_after: float,
+) -> None:
+    with ExitStack() as stack:
+        engine = stack.enter_context(Engine(shell.store or DEFAULT_STORE, model=model))
+        keeper = Keeper(engine, max_runs=max_runs, grace=grace, stall_after=stall_after)
+        if metrics_port:
+            from flowc.telemetry import Metrics
+
+            stack.callback(Metrics(engine).serve(metrics_port))
+        engine.list(1)  # A file that is no store is refused now, not complained of for ever.
+        if folder:
+            deployed = deploy_path(engine._store, folder, engine._clock.now())
+            names = ", ".join(f"{it.name} v{it.version}" for it in deployed)
+            shell.messages.say(f"Deployed {counted(len(deployed), 'flow')}: {names}")
+        asyncio.run(_until_told_to_stop(shell, engine, keeper))
+
+
+async def _until_told_to_stop(shell: Shell, engine: Engine, keeper: Keeper) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    is_stopping = False
+
+    def on_signal(number: int, _: object) -> None:
+        """Not the loop's own kind of handler, which a tool that blocks the loop would hold up."""
+        nonlocal is_stopping
+        if is_stopping:
+            os._exit(128 + number)
+        is_stopping = True
+        loop.call_soon_threadsafe(stop.set)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, on_signal)
+    async with engine, keeper:
+        shell.messages.say(f"Working on {engine._store}.")
+        await stop.wait()
+        shell.messages.say("Letting the calls in flight finish. A second signal ends at once.")
