@@ -1,5 +1,7 @@
 """Whether a run can take a message, and the journal entry that it becomes."""
 
+from dataclasses import replace
+
 from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.node import Json
@@ -22,15 +24,15 @@ def admit(replica: Replica, message: Message, at: float) -> Entry:
     seq = interpreter.seq + 1
     match message.kind:
         case "cancel":
-            return Entry(seq, at, "cancel")
+            return Entry(seq, at, "cancel", by=message.by)
         case "signal":
             check_signal(replica, message)
-            return Entry(seq, at, "signal", message.to, value=message.value)
+            return Entry(seq, at, "signal", message.to, value=message.value, by=message.by)
         case "answer":
             operation = _open_question(replica, message.to)
             if problem := question_of(operation, interpreter).problem_with(message.value):
                 raise Refused(f"{problem}. The question is still open.")
-            return operation.result(seq, at, OK, message.value)
+            return replace(operation.result(seq, at, OK, message.value), by=message.by)
 
 
 def _open_question(replica: Replica, id: str) -> Operation:

@@ -76,8 +76,13 @@ class Run:
     _seq: int = field(repr=False)
     _entries: Callable[[], list[Entry]] | None = field(default=None, repr=False, compare=False)
     _read: Callable[[Json], Any] | None = field(default=None, repr=False, compare=False)
+    _capture: Callable[[dict[str, Json]], dict[str, Json]] = field(
+        default=dict, repr=False, compare=False
+    )
     artifacts: list[Media] = field(default_factory=list)
     """The images and PDFs that are in its output, or that a model's answer has cited."""
+    stalled: str | None = None
+    """Why it is getting nowhere, if a worker has found that it is."""
 
     @property
     def output(self) -> Any:
@@ -143,13 +148,15 @@ class Run:
             "usage": asdict(self.usage),
             "wake_at": self.wake_at,
             "artifacts": [media.to_json() for media in self.artifacts],
+            **({"stalled": self.stalled} if self.stalled else {}),
         }
 
     def trace(self) -> dict[str, Json]:
         """All of the above, as JSON."""
         launch = self._launch
         start = {"flow": self.flow, "started_at": launch.at, "inputs": copy_of(launch.inputs)}
-        return self.to_json() | start | {"metadata": self.metadata} | asdict(self._trace)
+        whole = self.to_json() | start | {"metadata": self.metadata} | asdict(self._trace)
+        return self._capture(whole)
 
     def _artifact(self, reference: Json) -> Media:
         for media in self.artifacts:

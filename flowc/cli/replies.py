@@ -1,4 +1,6 @@
-"""`answer`, `approve`, `reject` and `signal`: from what was typed to what the engine is sent."""
+"""`answer`, `approve`, `reject`, `signal` and `cancel`: from what was typed to what is sent."""
+
+from getpass import getuser
 
 from flowc import Engine, Question, Refused, Run
 from flowc.cli.phrases import brief
@@ -6,6 +8,7 @@ from flowc.cli.questions import is_yes_or_no, no_because
 from flowc.cli.shell import Shell
 from flowc.cli.values import from_json, names_a_file, origin_of, text_of, value_of
 from flowc.compiler.ir.node import Json
+from flowc.launching import valid
 
 _MOST_LISTED = 20
 
@@ -14,25 +17,37 @@ def answer(engine: Engine, run_id: str, question_id: str, word: str) -> Run:
     question = _find(engine.get(run_id), question_id)
     # For a question that is not open, the engine has the better refusal.
     value = _value(word, question, "the answer") if question else None
-    return engine.answer(run_id, question_id, value)
+    return engine.answer(run_id, question_id, value, by=_user())
 
 
 def signal(engine: Engine, run_id: str, name: str, word: str) -> Run:
     waiting = engine.get(run_id).waiting
     awaited = next((q for q in waiting if q.kind == "signal" and q.shows == name), None)
-    return engine.signal(run_id, name, _value(word, awaited, "the signal"))
+    return engine.signal(run_id, name, _value(word, awaited, "the signal"), by=_user())
 
 
 def approve(shell: Shell, engine: Engine, run_id: str, question_id: str | None) -> Run:
     question = _to_decide(shell, engine.get(run_id), question_id, "approve")
-    return engine.answer(run_id, question.id, True)
+    return engine.answer(run_id, question.id, True, by=_user())
 
 
 def reject(
     shell: Shell, engine: Engine, run_id: str, question_id: str | None, reason: str | None
 ) -> Run:
     question = _to_decide(shell, engine.get(run_id), question_id, "reject")
-    return engine.answer(run_id, question.id, no_because(question, reason))
+    return engine.answer(run_id, question.id, no_because(question, reason), by=_user())
+
+
+def cancel(engine: Engine, run_id: str) -> Run:
+    return engine.cancel(run_id, by=_user())
+
+
+def _user() -> str | None:
+    """None for an account with no usable name, as in some containers."""
+    try:
+        return valid(getuser())
+    except (KeyError, OSError, Refused):
+        return None
 
 
 def _value(word: str, question: Question | None, subject: str) -> Json:

@@ -39,11 +39,12 @@ def _is_news(entry: Entry) -> bool:
 
 def _row(entry: Entry, started_at: float) -> Line:
     at = (f"+{duration(entry.at - started_at)}", "dim")
+    by = f" by {entry.by}" if entry.by else ""
     match entry.kind:
         case "signal":
-            return [at, entry.subject, "signal", "", brief(entry.value, _LONGEST_RESULT)]
+            return [at, entry.subject, f"signal{by}", "", brief(entry.value, _LONGEST_RESULT)]
         case "cancel":
-            return [at, "", "cancel", "", ""]
+            return [at, "", f"cancel{by}", "", ""]
         case "rewind":
             return [at, "", "resume", "", "back to the step that failed"]
         case "migration":
@@ -52,7 +53,7 @@ def _row(entry: Entry, started_at: float) -> Line:
         case _:
             what = entry.label.removeprefix("flowc.") + (" (late)" if entry.kind == "late" else "")
             took = duration(entry.at - (entry.began_at or entry.at))
-            return [at, shown_path(entry.subject), what, (took, "dim"), _result(entry)]
+            return [at, shown_path(entry.subject), what + by, (took, "dim"), _result(entry)]
 
 
 def _result(entry: Entry) -> Part:

@@ -14,7 +14,7 @@ from flowc.compiler.ir.semantics.wording import listing, quote, suggestion, type
 from flowc.compiler.ir.states import OK, Fork
 from flowc.engine import sharing
 from flowc.engine.archive import Archive
-from flowc.engine.errors import Refused
+from flowc.engine.errors import Conflict, Refused
 from flowc.engine.holdings import Parcel, hold, unpacked
 from flowc.engine.interpreter.frames import Frame, Operation
 from flowc.engine.interpreter.snapshots import capture
@@ -72,7 +72,7 @@ def fork(
             hold(store, new_id, media)
             store.release(new_id, "waiting", now)
     if not created:
-        raise Refused(f"run {new_id} already exists. Give the fork an id of its own.")
+        raise Conflict(f"run {new_id} already exists. Give the fork an id of its own.")
     return new_id
 
 

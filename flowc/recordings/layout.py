@@ -29,6 +29,7 @@ class SavedEntry(_Part):
     cleanup: bool = omitted(False)
     spent: dict[str, int | float | None] | None = omitted(None)
     outcome: str = omitted("ok")
+    by: str | None = omitted(None)
     value: Json = None
 
 
