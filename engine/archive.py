@@ -86,8 +86,11 @@ class Archive:
 
     def _view(self, run_id: str) -> tuple[Replica, Run]:
         # The status first: the journal that is read after it holds at least what led to it.
-        status, replica = self.info(run_id).status, self.replica(run_id)
-        run = view_of(replica, status if status in ("waiting", "interrupted") else "running")
+        info, replica = self.info(run_id), self.replica(run_id)
+        is_unowned = info.status in ("waiting", "interrupted")
+        run = view_of(replica, info.status if is_unowned else "running")
+        if info.stalled and not replica.interpreter.outcome:
+            run = replace(run, stalled=info.stalled)
         return replica, self.with_artifacts(run)
 
     def _load(self, digest: str) -> Program:

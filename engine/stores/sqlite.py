@@ -136,8 +136,8 @@ class SqliteStore:
 
     def entries(self, run_id: str, after: int = 0) -> list[Entry]:
         rows = self._read(
-            "SELECT seq, at, kind, subject, outcome, value, label, digest, began_at, cleanup, spent,"
-            " sender FROM runs JOIN journal"
+            "SELECT seq, at, kind, subject, outcome, value, label, digest, began_at, cleanup,"
+            " spent, sender FROM runs JOIN journal"
             f" ON place > {_FIRST_PLACE} + ? AND place <= {_LAST_PLACE}"
             " WHERE id = ? ORDER BY place",
             after,

@@ -40,6 +40,7 @@ def list_runs(shell: Shell, limit: int) -> None:
         for run in runs
     )
     shell.results.table(("RUN", "FLOW", "STATUS", "STARTED", "WAKES"), rows)
+    shell.results.say_lines(_stall(run.id, run.stalled) for run in runs if run.stalled)
     if len(found) > limit:
         shell.messages.say((f"The newest {counted(limit, 'run')}; --limit lists more.", "dim"))
 
@@ -55,6 +56,8 @@ def show_run(shell: Shell, run_id: str) -> None:
         return
     run, out = history.run, shell.results
     out.say(*headline(run))
+    if run.stalled:
+        out.say(*_stall(run.id, run.stalled))
     out.say(f"Flow {run.flow}, started {moment(history.started_at)}")
     if origin:
         out.say(f"Forked from run {origin.run} at {origin.step}")
@@ -76,6 +79,10 @@ def show_run(shell: Shell, run_id: str) -> None:
     if run.error or run.status == "interrupted":
         out.say("")
     out.say_lines(next_steps(shell, out, run))
+
+
+def _stall(run_id: str, reason: str) -> Line:
+    return [(f"Run {run_id} is stalled", "bold yellow"), f": {reason}"]
 
 
 def _to_json(history: History) -> dict[str, Json]:
