@@ -98,7 +98,7 @@ class Session:
             self._failure = error
 
     async def _over_stdio(self, stack: AsyncExitStack) -> Client:
-        from mcp import Client, StdioServerParameters
+        from mcp import StdioServerParameters
         from mcp.client.stdio import stdio_client
 
         program, *arguments = self._server.command
@@ -111,11 +111,10 @@ class Session:
             cwd=self._folder / self._server.cwd,
         )
         stderr = await stack.enter_async_context(self._keeping_stderr())
-        return Client(stdio_client(parameters, errlog=stderr))
+        return _client_over(stdio_client(parameters, errlog=stderr))
 
     async def _over_http(self, stack: AsyncExitStack) -> Client:
         import httpx2
-        from mcp import Client
         from mcp.client.streamable_http import streamable_http_client
 
         http = httpx2.AsyncClient(
@@ -124,7 +123,7 @@ class Session:
             event_hooks={"response": [self._note_status]},
         )
         await stack.enter_async_context(http)
-        return Client(streamable_http_client(str(self._server.url), http_client=http))
+        return _client_over(streamable_http_client(str(self._server.url), http_client=http))
 
     async def _note_status(self, response: httpx2.Response) -> None:
         """The SDK's errors leave it out."""
@@ -178,3 +177,15 @@ class Session:
     def _last_words(self) -> str:
         text = self._stderr.decode(errors="replace").strip()
         return self._redactor.text(text)[-_STDERR_KEPT:]  # The cut could halve a secret.
+
+
+def _client_over(transport: Any) -> Client:
+    """It takes forms as input-required results. One in the middle of a call could not be parked."""
+    from mcp import Client, types
+
+    async def refuse(context: object, params: object) -> types.ErrorData:
+        message = "this client takes questions only as input-required results"
+        return types.ErrorData(code=types.INVALID_REQUEST, message=message)
+
+    forms = types.ElicitationCapability(form=types.FormElicitationCapability())
+    return Client(transport, elicitation_callback=refuse, elicitation_capabilities=forms)

@@ -11,7 +11,7 @@ from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.services import Service
 from flowc.compiler.ir.types import ANY, NONE, Types
 from flowc.compiler.redaction import redacted
-from flowc.engine.effects import Handler, Invocation
+from flowc.engine.effects import Failure, Handler, Invocation
 from flowc.stdlib.tools.failures import fault_of, storable
 
 _LONGEST_EXCERPT: Final = 2000
@@ -41,6 +41,8 @@ class Contract:
                 return None if self._tool.returns == NONE else self._check_result(result)
             except Fault as fault:
                 fault.args = (storable(str(fault)),)
+                raise
+            except Failure:
                 raise
             except Exception as error:
                 if not limit.expired():

@@ -15,7 +15,7 @@ from flowc.compiler.ir.semantics.codec import plain
 from flowc.compiler.ir.semantics.conform import build_check
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.redaction import DISTINCTIVE, Redactor
-from flowc.engine.effects import Handler, Invocation, NotProvided
+from flowc.engine.effects import Failure, Handler, Invocation, NotProvided
 from flowc.stdlib.tools.failures import fault_of
 from flowc.stdlib.tools.python import in_thread
 
@@ -40,6 +40,8 @@ class Keeper:
                     result = await handler(arguments, lent)
                 invocation.result_is_plain = True
                 return self._clean_result(tool, result if lent.result_is_plain else plain(result))
+            except Failure as failure:
+                fault: Exception = Failure(self._redactor.value(failure.error))
             except Exception as error:
                 fault = self._clean_error(error)
             raise fault  # Out here, it has no link to the exception that it stands for.
@@ -104,6 +106,7 @@ class Keeper:
             resources=invocation.resources,
             credentials=credentials,
             private=self._private,
+            read_cells=invocation.read_cells,
         )
 
     def _clean_result(self, tool: str, result: Json) -> Json:
