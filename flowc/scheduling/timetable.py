@@ -111,12 +111,13 @@ def sync(store: Store, flow: Flow, now: float) -> None:
     declared = {name: it.but(flow=deployed[it.flow]) for name, it in flow.ir.schedules.items()}
     stored = {standing.name: standing for standing in timetable.all()}
     for name, standing in stored.items():
-        is_own = standing.schedule.flow in deployed.values() or (file and standing.file == file)
-        if is_own and name not in declared:
-            timetable.remove(name)
-        elif not is_own and name in declared:
+        target, is_of_this_file = standing.schedule.flow, file and standing.file == file
+        if name not in declared:
+            if is_of_this_file or target == deployed[flow.name]:
+                timetable.remove(name)
+        elif not (is_of_this_file or target in deployed.values()):
             raise Refused(
-                f"the schedule {name} already starts the flow {standing.schedule.flow} of another "
+                f"the schedule {name} already starts the flow {target} of another "
                 f"file; rename one, or run `flowc schedules delete {name}`"
             )
     for name, schedule in declared.items():

@@ -229,6 +229,13 @@ def test_the_main_flows_of_two_files_are_kept_apart(site):
     assert (site.calls, len(site.runs)) == ([NINE], 2)
 
 
+def test_a_namesake_that_is_not_deployed_removes_no_schedule(site):
+    site.deploy(flow="_job")
+    other = flowc.loads("flow _job() { }\nflow other() { _job() }", flow="other")
+    Deployments(site.store).deploy(other, site.now())
+    assert site.timetable.find("s")
+
+
 def test_two_files_cannot_share_a_name(site):
     site.deploy()
     with pytest.raises(flowc.Refused, match="already starts the flow job"):
