@@ -44,7 +44,6 @@ class StepRecord:
     seconds: float | None = None
     output: Json = None
     error: str | None = None
-    error_type: str | None = None
     usage: Usage = field(default_factory=Usage)
     """With that of all the steps inside it."""
 
@@ -81,7 +80,7 @@ def trace_of(program: Program, launch: Launch, entries: Sequence[Entry]) -> Trac
     replica = replay_with_rewinds(program, launch, entries, recording=True)
     passages, gone = replica.interpreter.passages or [], taken_back(entries)
     entries = amended(entries)
-    spent = _spending_by_path(entries, gone)
+    spent = spending_by_path(entries, gone)
     steps = _steps_in(passages, program, original_inputs(entries))
     for record in steps:
         record.usage = Usage.of(spent.get(record.path, {}))
@@ -115,7 +114,6 @@ def _attempts_taken_back(entries: Sequence[Entry], steps: Sequence[StepRecord]) 
             seconds=entry.at - began_at,
             output=None if failed else shown(entry.value),
             error=summary_of(entry.value) if failed else None,
-            error_type=entry.value["kind"] if failed else None,
             usage=Usage.of(entry.spent or {}),
         )
         records.append(record)
@@ -162,7 +160,6 @@ def _record(passage: Passage, record: StepRecord) -> None:
         record.status = "cancelled"
     else:
         record.status, record.error = "failed", summary_of(value) if outcome == ERROR else outcome
-        record.error_type = value["kind"] if outcome == ERROR else outcome
 
 
 def _loops_in(passages: Sequence[Passage]) -> dict[str, list[Pass]]:
@@ -180,24 +177,24 @@ def _loops_in(passages: Sequence[Passage]) -> dict[str, list[Pass]]:
     return loops
 
 
-def _spending_by_path(entries: Sequence[Entry], gone: set[int]) -> dict[str, Spending]:
+def spending_by_path(entries: Sequence[Entry], gone: set[int]) -> dict[str, Spending]:
     """A call that was taken back has a record of its own, but still counts for those around it."""
     spent: dict[str, Spending] = {}
     for entry in entries:
         if entry.spent:
             own = () if entry.seq in gone else (entry.subject,)
-            for path in (*_steps_around(entry.subject), *own):
+            for path in (*steps_around(entry.subject), *own):
                 add_spending(spent.setdefault(path, {}), entry.spent)
     return spent
 
 
-def _steps_around(path: str) -> Iterator[str]:
+def steps_around(path: str) -> Iterator[str]:
     """`a[1]/b` is in `a`."""
     return (path[: end.start()] for end in _END_OF_A_STEP.finditer(path))
 
 
 def _innermost(names: dict[str, str], path: str) -> str | None:
-    around = [names[outer] for outer in _steps_around(path) if outer in names]
+    around = [names[outer] for outer in steps_around(path) if outer in names]
     return around[-1] if around else None
 
 
@@ -223,7 +220,7 @@ def _totals_of(
     spent: dict[str, Spending] = {name: {} for name in grouped}
     for entry in entries:
         if entry.spent:
-            paths = (*_steps_around(entry.subject), entry.subject)
+            paths = (*steps_around(entry.subject), entry.subject)
             for name in {names[path] for path in paths if path in names}:
                 add_spending(spent[name], entry.spent)
     return {
@@ -246,5 +243,5 @@ def _name_in_totals(record: StepRecord, entry_flow: str) -> str:
 def _seconds_of(records: Sequence[StepRecord]) -> float:
     # A recursive step holds its own repeats, whose time it already counts.
     paths = {record.path for record in records}
-    outermost = (record for record in records if paths.isdisjoint(_steps_around(record.path)))
+    outermost = (record for record in records if paths.isdisjoint(steps_around(record.path)))
     return sum(record.seconds or 0 for record in outermost)
