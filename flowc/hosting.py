@@ -42,7 +42,7 @@ class Lender:
         flows: Iterable[Flow],
         edges: bool,
         overseers: Overseers,
-        tracing: Tracing | None = None,
+        tracing: Tracing,
     ) -> None:
         model = defaults.get("model")
         self._model = model if model is not None else os.environ.get("FLOWC_MODEL") or None
@@ -81,12 +81,14 @@ class Lender:
         launch: Launch,
     ) -> Host:
         flow, model = self.flow_of(launch), self._model_for(launch, loans)
+        if not flow and (first := launch.settings.get("ancestor")):  # It lends its tools on.
+            flow = self._flows_by_run.get(first["id"]) or self._flows_by_name.get(first["flow"])
         tools = {**(flow.tools if flow else {}), **self._tools, **(loans.get("tools") or {})}
         private = {**self._private, **(loans.get("private") or {})}
         credentials = _laid_over(loans.get("credentials"), self._credentials)
         lent = Loans(model=model, tools=tools, credentials=credentials, private=private)
         listeners = [self._on_event, *self._listeners, plain_listener(loans.get("on_event"))]
-        listeners.append(self._tracing and self._tracing.listener())
+        listeners.append(self._tracing.listener())
         ask = loans.get("on_question") or self._on_question
         binding = Binding(program, launch, lent, allowance, resources, cancelling, self._overseers)
         return Host(
@@ -104,7 +106,8 @@ class Lender:
         if isinstance(self._store, MemoryStore):  # It may have forgotten by the time it is asked.
             entries = entries().copy
         flow = self.flow_of(run._launch)
-        return replace(run, _entries=entries, _read=flow._read_output if flow else None)
+        read = flow._read_output if flow else None
+        return replace(run, _entries=entries, _read=read, _capture=self._tracing.captured)
 
     def remember(self, run_id: str, flow: Flow) -> None:
         """A built flow brings functions and an output type, which cannot be stored."""

@@ -7,7 +7,7 @@ import pytest
 
 SETTINGS = (
     *("FLOWC_", "OPENAI_", "AZURE_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_", "MISTRAL_"),
-    *("GROQ_", "OPENROUTER_", "DEEPSEEK_", "VLLM_", "TAVILY_", "SERPAPI_"),
+    *("GROQ_", "OPENROUTER_", "DEEPSEEK_", "VLLM_", "TAVILY_", "SERPAPI_", "OTEL_"),
 )
 KEPT = ("FLOWC_TEST_MODEL_URL", "FLOWC_SOAK", "FLOWC_SOAK_SEED")
 

@@ -7,6 +7,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import Tracer, TracerProvider
 from opentelemetry.sdk.trace.id_generator import IdGenerator
+from opentelemetry.sdk.trace.sampling import Decision
 
 from flowc.engine.spending import model_of
 from flowc.engine.stores.protocol import Store
@@ -39,7 +40,7 @@ def send_spans(run: Run, provider: TracerProvider, store: Store, level: Capture)
     ids = tracer.id_generator = _ChosenIds(trace_id_of(run))
     # Asked as for a root, so that every process decides alike for a sampler that goes by the id.
     verdict = tracer.sampler.should_sample(Context(), ids.trace_id, f"invoke_workflow {run.flow}")
-    if not verdict.decision.is_sampled():
+    if verdict.decision is not Decision.RECORD_AND_SAMPLE:
         return
 
     journal = run._journal()
@@ -57,7 +58,8 @@ def _claim(run: Run, ended_at: float, store: Store) -> list[Span]:
     steps = run.steps  # The replay must not hold the store.
     with store.transaction():
         ledger = store.records.get(_LEDGERS, run.id) or {}
-        if spans := unsent_spans(run, steps, ended_at, ledger):
+        spans = unsent_spans(run, steps, ended_at, ledger)
+        if spans and store.info(run.id):  # A store in memory may have forgotten the run by now.
             store.records.put(_LEDGERS, run.id, ledger, run.id)
     return spans
 
@@ -67,7 +69,7 @@ def _send(tracer: Tracer, run: Run, span: Span, model: str | None, level: Captur
         (name, attributes), error = describe_step(step, model, level), step.error
     else:
         name, attributes = describe_run(run, level)
-        error = run.error and f"{run.error.kind}: {run.error.message}"
+        error = f"{run.error.kind}: {run.error.message}" if run.error else None
     attributes |= {
         "flowc.run.id": run.id,
         "flowc.status": span.status,

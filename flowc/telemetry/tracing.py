@@ -8,10 +8,11 @@ import sys
 from collections.abc import Iterable
 from typing import Any, Final
 
+from flowc.compiler.ir.node import Json
 from flowc.engine.archive import Archive
 from flowc.engine.events import Event, Listener, RunEnded
 from flowc.engine.views import Run
-from flowc.telemetry.capture import level_of
+from flowc.telemetry.capture import captured_trace, level_of
 from flowc.telemetry.exporters import Exporter
 from flowc.telemetry.outbox import Outbox, drain_all
 
@@ -38,6 +39,9 @@ class Tracing:
 
     def listener(self) -> Listener | None:
         return self._hear if self._outboxes or self._wants_spans() else None
+
+    def captured(self, trace: dict[str, Json]) -> dict[str, Json]:
+        return captured_trace(trace, self.capture)
 
     def close(self) -> None:
         drain_all([self._spans, *self._outboxes])
