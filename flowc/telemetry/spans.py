@@ -4,7 +4,6 @@ Ids come from the run and the step's path, so any process can name a parent that
 A step that is resumed after a failure ends again, and each of its endings is a span.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,14 +11,13 @@ from hashlib import blake2b
 from typing import Final, TypeAlias
 
 from flowc.engine.stores.protocol import FINISHED
-from flowc.engine.traces import StepRecord
+from flowc.engine.traces import StepRecord, steps_around
 from flowc.engine.views import Run
 
 Ledger: TypeAlias = dict[str, list[tuple[str, float]]]
 """By path, the status and the end of each span that has been sent."""
 
 _RUN: Final = ""
-_END_OF_A_STEP: Final = re.compile(r"[/\[]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +59,7 @@ def unsent_spans(run: Run, steps: list[StepRecord], ended_at: float, ledger: Led
     for path, turn, step, start in fresh:
         parent_id = None
         if step:
-            parent = next(outer for outer in _around(path) if outer in turns)
+            *_, parent = _RUN, *(outer for outer in steps_around(path) if outer in turns)
             parent_id = _span_id(run, parent, turns[parent])
         elif turn:  # A trace has one root.
             parent_id = _span_id(run, _RUN, 0)
@@ -79,11 +77,6 @@ def _lives(
     for step in steps:
         end = last if step.seconds is None else round(step.started_at + step.seconds, 6)
         yield step.path, step, step.status, max(step.started_at, run._launch.at), end
-
-
-def _around(path: str) -> list[str]:
-    """The innermost first: `a[1]/b` is in `a[1]`, in `a`, and in the run."""
-    return [_RUN, *(path[: end.start()] for end in _END_OF_A_STEP.finditer(path))][::-1]
 
 
 def _span_id(run: Run, path: str, turn: int) -> int:

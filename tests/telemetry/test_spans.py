@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import subprocess
@@ -157,6 +158,29 @@ def test_each_failure_and_resume_adds_its_own_spans(tmp_path, clock):
     statuses = [span.attributes["flowc.status"] for span in collector.named("execute_tool work")]
     assert statuses == ["completed", "failed", "failed", "completed"]
     assert collector.named("invoke_workflow main")[-1].attributes["flowc.status"] == "completed"
+
+
+def test_work_cut_short_by_a_failure_beside_it_is_sent_once_for_each_attempt():
+    collector, is_mended = Collector(), False
+
+    async def work(n):
+        if n == 2 and not is_mended:
+            await asyncio.Event().wait()
+        if n == 1 and not is_mended:
+            raise ValueError("broken")
+        return n
+
+    flow = flowc.loads("""
+        tool work(n: int) -> int
+        flow each(n: int) -> int { return work(n) }
+        flow main() { xs = map i in range(3) { yield each(i) } }
+    """)
+    with collector.engine(tools={"work": work}) as engine:
+        run, is_mended = engine.run(flow), True
+        assert engine.resume(run.id).status == "completed"
+    collector.tree()
+    statuses = [span.attributes["flowc.status"] for span in collector.named("execute_tool work")]
+    assert statuses == ["completed", "failed", "cancelled", "completed", "completed"]
 
 
 def test_a_cancelled_run_leaves_no_orphan():
