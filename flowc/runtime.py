@@ -190,13 +190,17 @@ class Engine:
         recordings.fork(self._archive, valid(run_id), at, changes, new_id, self._clock.now(), kept)
         if flow := self._lender.flow_of(self._archive.replica(run_id).launch):
             self._lender.remember(new_id, flow)
+
+        def claim(_: Replica) -> bool:
+            """A worker may have been quicker."""
+            return self._archive.info(new_id).status == "waiting" and self._store.claim(new_id)
+
         try:
-            return await self._resume(new_id, False, loans)
+            run = await self._take_up(new_id, claim, loans)
         except Refused:
-            if (info := self._store.info(new_id)) and info.status == "running":
-                return await self._handle(new_id, loans).wait()  # A worker was quicker.
             recordings.discard_unstarted(self._archive.store, new_id)
             raise
+        return self._lender.present(run) if run else await self._handle(new_id, loans).wait()
 
     run = _blocking(arun)
     fork = _blocking(afork)
@@ -426,9 +430,11 @@ class Engine:
             await worker.attend(run_id, worker.driver.send(run_id, message, hosting))
         )
 
-    async def _take_up(self, run_id: str, claim: Callable[[Replica], bool]) -> Run | None:
-        worker = self._worker()
-        return await worker.attend(run_id, worker.take_up(run_id, self._hosting({}, None), claim))
+    async def _take_up(
+        self, run_id: str, claim: Callable[[Replica], bool], loans: Loans
+    ) -> Run | None:
+        worker, hosting = self._worker(), self._hosting(loans, None)
+        return await worker.attend(run_id, worker.take_up(run_id, hosting, claim))
 
     def _refuse_deadlock(self, run_id: str) -> None:
         loop = blocked_loop.get()

@@ -143,7 +143,7 @@ class SqliteStore:
             after,
             run_id,
         )
-        entries = [Entry(*row[:-1], by=row[-1]) for row in rows]
+        entries = [Entry(*row) for row in rows]
         for entry, (*_, cleanup, spent, _) in zip(entries, rows, strict=True):
             entry.value = decode(entry.value)
             entry.cleanup, entry.spent = bool(cleanup), spent and decode(spent)

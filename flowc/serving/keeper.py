@@ -150,7 +150,7 @@ class Keeper:
 
     async def _keep(self, run_id: str) -> None:
         try:
-            if await self._engine._take_up(run_id, self._claim):
+            if await self._engine._take_up(run_id, self._claim, {}):
                 self._recoveries.forget(run_id)
             self._refusals.forget(run_id)
         except (Exception, SystemExit) as error:  # Importing a tool may do anything.

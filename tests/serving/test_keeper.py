@@ -263,3 +263,21 @@ def test_a_missing_model_key_stalls_the_run_and_does_not_fail_it(play, monkeypat
         assert "ANTHROPIC_API_KEY" in engine.get("r").stalled
 
     play(story)
+
+
+def test_a_fork_that_another_process_takes_first_is_waited_for(play):
+    async def story(site):
+        await (engine := site.engine()).arun(TWICE, id="r")
+        rival = site.engine()
+        take_up = engine._take_up
+
+        async def late(*args):
+            await asyncio.sleep(0.5)
+            return await take_up(*args)
+
+        engine._take_up = late
+        async with Keeper(rival):
+            fork = await engine.afork("r", "a")
+        assert (fork.output, site.calls) == (2, [1, 2, 1, 2])
+
+    play(story)
