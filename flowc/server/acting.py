@@ -1,8 +1,9 @@
 """The routes that change a run. Each answers once the run has taken the request."""
 
-from asyncio import to_thread
+from asyncio import sleep, to_thread
 from contextlib import suppress
 from functools import partial
+from typing import Final
 
 from fastapi import APIRouter
 
@@ -18,6 +19,8 @@ from flowc.server import bodies
 from flowc.server.names import FlowNames
 from flowc.server.problems import described, known_run
 from flowc.serving.deployments import Deployments, name_of
+
+_REWIND_POLL_SECONDS: Final = 0.01
 
 
 def router(engine: Engine) -> APIRouter:
@@ -36,6 +39,10 @@ def router(engine: Engine) -> APIRouter:
 
     async def as_it_stands(run_id: str) -> Json:
         return await to_thread(lambda: archive.run(run_id).to_json())
+
+    def is_yet_to_rewind(run_id: str) -> bool:
+        """A failed run is claimed in one commit and taken back in the next."""
+        return archive.info(run_id).status == "running" and archive.run(run_id).status == "failed"
 
     @post("/runs", responses=described(409, 413))
     async def start_run(body: bodies.Start) -> Json:
@@ -73,6 +80,8 @@ def router(engine: Engine) -> APIRouter:
         """Go on after a crash, or from the step that failed."""
         await to_thread(known_run, store, id)
         await _set_going(engine, id, force=bool(body and body.force))
+        while await to_thread(is_yet_to_rewind, id):
+            await sleep(_REWIND_POLL_SECONDS)
         return await as_it_stands(id)
 
     @post("/runs/{id:path}/fork")

@@ -56,11 +56,12 @@ class _Follower:
             yield self._numbered(1, "started", start)
         # The run before the entries, so that it is never ahead of those that are sent.
         run = archive.run(run_id) if self._is_worth_replaying(status) else None
-        for entry in archive.store.entries(run_id, after=self._last_id - 1):
+        entries = archive.store.entries(run_id, after=self._last_id - 1)
+        for entry in entries:
             data = {name: getattr(entry, name) for name in _ENTRY_FIELDS}
             yield self._numbered(entry.seq + 1, "entry", data)
-        if run is None:
-            return
+        if run is None or (run.status in FINISHED and entries and entries[-1].seq > run._seq):
+            return  # In the second case it had failed, and has just been resumed.
         self._status, self._replayed_at, self._replayed_id = status, monotonic(), run._seq + 1
         self.has_ended = run.status in FINISHED
         state = run.status, [question.id for question in run.waiting]
