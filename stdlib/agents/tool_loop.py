@@ -16,7 +16,7 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.options import Retry, StepOptions
 from flowc.compiler.ir.semantics.json_schema import json_schema
 from flowc.compiler.ir.states import Blocking, Branch, Call, Cap, Each, Edge, Effect, Fork
-from flowc.compiler.ir.types import STR, Named, Types
+from flowc.compiler.ir.types import MEDIA, STR, Named, Types
 from flowc.compiler.rewrites.map_items import DEFAULT_LIMIT
 from flowc.compiler.rewrites.sites import Site, expand, without
 from flowc.compiler.rewrites.sketch import Sketch
@@ -67,7 +67,7 @@ def _write(site: Site[Ask]) -> None:
     passed = {name: value for name, value in settings.items() if not isinstance(value, Const)}
     settings |= {name: Var(name=name) for name in passed}
     name = f"agent:{ask.agent}" + (f":{ask.output.name}" if isinstance(ask.output, Named) else "")
-    given = _keys_of(ask.arguments)
+    given = _keys_of(ask.arguments, site.module.types)
     tools = (
         ask.tools
         and not ask.conductor
@@ -97,10 +97,11 @@ def _settings_of(ask: Ask) -> dict[str, Expr]:
     return defaults | ask.settings | {name: value for name, value in policy.items() if value}
 
 
-def _keys_of(arguments: Expr) -> set[str]:
+def _keys_of(arguments: Expr, types: Types) -> set[str]:
     """The arguments that the call may have."""
     if not isinstance(arguments, DictOf):
-        return {"prompt", "expect", "context", "bind", "attach"}
+        attach = ["attach"] if MEDIA.name in types else []
+        return {"prompt", "expect", "context", "bind", *attach}
     return {key.value for key, _ in arguments.entries if isinstance(key, Const)}
 
 

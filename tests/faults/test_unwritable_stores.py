@@ -118,7 +118,7 @@ def assert_resumes(stage, ending, cause, texts):
 
 def test_a_disk_that_fills_in_mid_run(stage):
     stage.write("return map n in range(40) with limit=1 { yield note(str(n)) }")
-    ending = stage.start_run(under=[partial(files_of_at_most, 160_000)]).ending()
+    ending = stage.start_run(under=[partial(files_of_at_most, 220_000)]).ending()
     assert_resumes(stage, ending, FULL, [str(n) for n in range(40)])
 
 

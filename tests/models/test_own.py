@@ -195,6 +195,7 @@ def test_the_builder_declares_every_property_of_a_model():
         "stream": False,
         "temperature": 0.5,
         "max_tokens": 9,
+        "context_window": 99,
         "top_p": 0.5,
         "seed": 1,
         "stop": ["."],
