@@ -52,8 +52,8 @@ async function refresh() {
     navigate();
   }
   if (site.mode !== "store") return;
-  const { questions, next } = await get("questions", { limit: 20 });
-  bar.showWaiting(questions.length ? `${questions.length}${next ? "+" : ""}` : "");
+  const { total } = await get("questions", { limit: 1 });
+  bar.showWaiting(total || null);
 }
 
 takeToken();

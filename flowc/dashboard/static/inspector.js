@@ -18,18 +18,21 @@ export function inspector({ route, onpick, onfork }) {
 
   async function load(run) {
     if (subject.path) return { step: await get(`${route}/step`, { path: subject.path }) };
-    if (!subject.box) return { overview: { ...run, waiting: null, seconds: null, usage: null } };
-    const { steps, total } = await get(`${route}/steps`, { box: subject.box.id, limit: VISITS_SHOWN });
-    return total === 1 ? { step: await get(`${route}/step`, { path: steps[0].path }) } : { box: subject.box, steps, total };
+    if (!subject.box) return { overview: [run.status, run.inputs, run.output, run.artifacts] };
+    const { box } = subject;
+    const { steps, total } = await get(`${route}/steps`, { box: box.id, limit: VISITS_SHOWN });
+    return total === 1 ? { step: await get(`${route}/step`, { path: steps[0].path }) } : { box, steps, total };
   }
 
   async function refresh(run) {
+    const asked = subject;
     const found = await ask(() => load(run).catch(asProblem));
-    if (!found) return;
+    if (!found || asked !== subject) return;
     // Drawn apart, so that the rest keeps its selection and its place while text arrives.
     const streaming = found.step?.streaming;
     delete found.step?.streaming;
     redraw(stream, streaming ?? null, (text) => text && section("Streaming", h("pre.value.prose.streaming", text)));
+    stream.querySelector("pre")?.scrollTo(0, Number.MAX_SAFE_INTEGER);
     redraw(body, found, draw);
   }
 
@@ -38,7 +41,7 @@ export function inspector({ route, onpick, onfork }) {
     return step ? stepDetails(step) : overview ? runDetails(overview) : boxDetails(visits);
   }
 
-  function runDetails({ inputs, output, status, artifacts }) {
+  function runDetails([status, inputs, output, artifacts]) {
     return [
       ["completed", "stopped"].includes(status) && section("Output", fields(output)),
       inputs && section("Inputs", fields(inputs)),
@@ -58,7 +61,7 @@ export function inspector({ route, onpick, onfork }) {
     const spent = usage.model_calls ? { Tokens: tokens(usage), Cost: cost(usage.cost) } : {};
     return [
       h("div.row.spread", h("h3.subject", step.path), badge(step.status)),
-      facts({ Started: moment(step.started_at), Duration: duration(step.seconds), Model: model?.name, Agent: step.agent, ...spent }),
+      facts({ Started: moment(step.started_at), Duration: step.seconds === null ? null : duration(step.seconds), Model: model?.name, Agent: step.agent, ...spent }),
       step.error && notice("bad", step.error),
       step.hidden ? notice("info", "Values are hidden, because the capture level is off.") : values(step),
       media(step.media),

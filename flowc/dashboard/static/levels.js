@@ -46,7 +46,11 @@ export class Level {
     const known = this.#pages.get(page);
     if (known?.epoch === epoch) return false;
     this.#pages.set(page, { epoch, steps: known?.steps ?? [] });
-    const found = await get(this.route, { parent: this.parent, status: this.filter.status, offset: page * PAGE, limit: PAGE });
+    const query = { parent: this.parent, status: this.filter.status, offset: page * PAGE, limit: PAGE };
+    const found = await get(this.route, query).catch((error) => {
+      this.#pages.get(page).epoch = null;
+      throw error;
+    });
     const steps = this.filter.isCritical ? found.critical : found.steps;
     this.#pages.set(page, { epoch, steps });
     this.total = this.filter.isCritical ? steps.length : found.total;

@@ -2,10 +2,12 @@
 
 import { post, runRoute } from "./api.js";
 import { fill, h } from "./dom.js";
+import { count } from "./format.js";
 import { changes, control } from "./forms.js";
 import { signed } from "./identity.js";
 import { actionForm, fields, labelled } from "./widgets.js";
 
+const MOST_CARDS = 50;
 const HEADINGS = {
   approve: () => "Approval",
   call: (shows) => `Call ${shows.callee}?`,
@@ -19,8 +21,9 @@ const EDIT = { once: ["Give the result", "Use this result"] };
 
 /** A card lives for as long as its question is open, so a refresh never wipes what is being typed. */
 export function questionList({ readOnly, withLinks, onanswer }) {
-  const [element, cards] = [h("div.questions"), new Map()];
-  function update(questions) {
+  const [list, rest, cards] = [h("div.questions"), h("p.muted"), new Map()];
+  const element = h("div.questions", { hidden: true }, list, rest);
+  function update(questions, total = questions.length) {
     const open = new Map(questions.map((it) => [JSON.stringify([it.run, it.id, it.shows]), it]));
     for (const [key, card] of cards) {
       if (open.has(key)) continue;
@@ -29,8 +32,11 @@ export function questionList({ readOnly, withLinks, onanswer }) {
       cards.delete(key);
     }
     for (const [key, question] of open) {
-      if (!cards.has(key)) cards.set(key, element.appendChild(card(question, readOnly, withLinks, onanswer)));
+      if (cards.has(key) || cards.size >= MOST_CARDS) continue;
+      cards.set(key, list.appendChild(card(question, readOnly, withLinks, onanswer)));
     }
+    element.hidden = !cards.size;
+    fill(rest, `${count(total - cards.size)} more will appear as these are answered.`).hidden = total <= cards.size;
   }
   return { element, update };
 }
@@ -67,9 +73,10 @@ function verdict(question, send) {
   const [editing, confirming] = EDIT[kind] ?? ["Edit", "Approve with edits"];
   const [element, forms] = [h("div"), new Map()];
 
+  // The focus never lands on a button that answers, where a second Enter would send it.
   function show(build) {
     if (!forms.has(build)) forms.set(build, build());
-    fill(element, forms.get(build)).querySelector("input, textarea, select, button").focus();
+    fill(element, forms.get(build)).querySelector("input, textarea, select, [type=button]").focus();
   }
   const opener = (text, build) => h("button", { type: "button", onclick: () => show(build) }, text);
   const closing = (button) => h("div.actions", button, opener("Back", choices));

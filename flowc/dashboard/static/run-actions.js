@@ -17,12 +17,14 @@ export function runActions({ id, status, isStalled }, onchange) {
     tone: "danger",
     submit: () => act("cancel", signed({})),
   });
-  const resume = () => openDialog({
-    title: `Resume ${id}?`,
-    body: h("p", "It goes on from where it stopped. Steps that completed are not repeated."),
-    verb: "Resume the run",
-    submit: () => act("resume"),
-  });
+  function resume() {
+    const force = h("input", { type: "checkbox" });
+    const body = [
+      h("p", "It goes on from where it stopped. Steps that completed are not repeated."),
+      status === "failed" && h("label.row", force, "Even if a catch, a finally or an undo has acted on the error"),
+    ];
+    openDialog({ title: `Resume ${id}?`, body, verb: "Resume the run", submit: () => act("resume", { force: force.checked }) });
+  }
   function signal() {
     const [name, payload] = [h("input", { required: true }), control({}, null, "Value")];
     const body = [labelled("Name", name), labelled("Value", payload.element)];
@@ -30,7 +32,7 @@ export function runActions({ id, status, isStalled }, onchange) {
   }
   const button = (text, onclick) => h("button", { "data-key": text, onclick }, text);
   return [
-    (status === "failed" || isStalled) && button("Resume", resume),
+    (status === "failed" || status === "interrupted" || isStalled) && button("Resume", resume),
     !isFinished(status) && [button("Signal", signal), button("Cancel", cancel)],
   ];
 }

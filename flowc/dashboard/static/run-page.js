@@ -11,8 +11,6 @@ import { fork, isFinished, runActions } from "./run-actions.js";
 import { timeline } from "./timeline.js";
 import { badge, facts, notice, problemSlot } from "./widgets.js";
 
-const QUESTIONS_SHOWN = 50;
-
 export function runPage({ signal, site, name: id }) {
   const route = runRoute(id);
   const [problem, title, figures, actions, notices] = [problemSlot(), h("div.row"), h("div"), h("div.actions"), h("div.form")];
@@ -33,17 +31,18 @@ export function runPage({ signal, site, name: id }) {
   }
 
   async function refresh() {
-    run = await get(route);
-    const state = JSON.stringify(run);
-    if (isFinished(run.status) && state === drawnAs) return;
+    const [state, summary] = await Promise.all([get(route), get(`${route}/summary`)]);
+    run = { ...summary, ...state };
+    const signature = JSON.stringify(run);
+    if (isFinished(run.status) && signature === drawnAs) return;
     workspace.hidden = false;
     redraw(title, [run.flow, run.status], () => [h("h1", run.flow), badge(run.status)]);
-    redraw(notices, [run.error, run.stall, run.waiting.length], () => noticesOf(run));
-    if (!site.read_only) redraw(actions, { id, status: run.status, isStalled: Boolean(run.stall) }, (it) => runActions(it, wake));
-    questions.update(run.waiting.slice(0, QUESTIONS_SHOWN).map((question) => ({ ...question, run: id })));
+    redraw(figures, figuresOf(run), facts);
+    redraw(notices, [run.error, run.stalled], () => noticesOf(run));
+    if (!site.read_only) redraw(actions, { id, status: run.status, isStalled: Boolean(run.stalled) }, (it) => runActions(it, wake));
+    questions.update(run.waiting.map((question) => ({ ...question, run: id })));
     await Promise.all([steps.refresh(), drawing.refresh(), details.refresh(run)]);
-    redraw(figures, figuresOf(run, steps.seconds()), facts);
-    drawnAs = state;
+    drawnAs = signature;
   }
 
   const workspace = h(
@@ -53,6 +52,7 @@ export function runPage({ signal, site, name: id }) {
     h("aside", questions.element, details.element),
   );
   const wake = keepFresh(refresh, { signal, every: 1500, onproblem: problem.show });
+  // The entries so far are not sent again: a large map has tens of thousands.
   const after = async () => (await get(`${route}/steps`, { limit: 1 })).seq;
   follow(route, { signal, after, isWanted: () => run && !isFinished(run.status), onnews: wake });
 
@@ -61,7 +61,7 @@ export function runPage({ signal, site, name: id }) {
   return { title: id, element: h("div.page.full", heading, problem.element, notices, workspace) };
 }
 
-function figuresOf({ started_at, usage, wake_at }, seconds) {
+function figuresOf({ started_at, seconds, usage, wake_at }) {
   return {
     Started: moment(started_at),
     Duration: duration(seconds),
@@ -72,10 +72,9 @@ function figuresOf({ started_at, usage, wake_at }, seconds) {
   };
 }
 
-function noticesOf({ error, stall, waiting }) {
+function noticesOf({ error, stalled }) {
   return [
     error && notice("bad", h("strong", error.kind), ` ${error.message}`, error.line ? h("small.code", `  ${error.file}:${error.line}`) : null),
-    stall && notice("warn", h("strong", "Stalled"), ` ${stall}`),
-    waiting.length > QUESTIONS_SHOWN && notice("info", `${count(waiting.length)} questions are open. The first ${QUESTIONS_SHOWN} are shown.`),
+    stalled && notice("warn", h("strong", "Stalled"), ` ${stalled}`),
   ];
 }

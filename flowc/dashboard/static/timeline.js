@@ -123,7 +123,6 @@ export function timeline(route, onpick) {
       epoch += 1;
       return load();
     },
-    seconds: () => span[1] - span[0],
     highlight(path) {
       picked = path;
       draw();

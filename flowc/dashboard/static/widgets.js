@@ -43,6 +43,8 @@ export function fields(it) {
 export function actionForm(submit, ...children) {
   const problem = h("div");
   const form = h("form.form", children, problem);
+  // The second click of a double click may land on another question, which has moved up.
+  form.addEventListener("click", (event) => event.detail > 1 && event.target.type === "submit" && event.preventDefault());
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (form.ariaBusy === "true") return;
@@ -75,14 +77,4 @@ export function openDialog({ title, body, verb, tone = "primary", submit }) {
 export function problemSlot() {
   const element = h("div");
   return { element, show: (error) => redraw(element, error?.message ?? null, (text) => text && notice("bad", text)) };
-}
-
-/** Links through a list that the server pages by `before`. */
-export function pager(page, query) {
-  const element = h("div.actions");
-  function link(text, before) {
-    const others = [...query].filter(([name]) => name !== "before");
-    return h("a.button", { href: `#/${page}?${new URLSearchParams(before ? [...others, ["before", before]] : others)}` }, text);
-  }
-  return { element, update: (next) => redraw(element, next, () => [query.has("before") && link("Newest"), next && link("Older", next)]) };
 }
