@@ -18,7 +18,8 @@ from flowc.engine.clocks import Clock
 from flowc.engine.commits import Committer
 from flowc.engine.dispatcher import Asker
 from flowc.engine.doorbell import Doorbell
-from flowc.engine.errors import Refused, StoreError
+from flowc.engine.errors import Conflict, Refused, StoreError
+from flowc.engine.families import Family, Offspring, current_family
 from flowc.engine.holdings import Parcel, hold, parcel_of, unpacked
 from flowc.engine.inbox import admit
 from flowc.engine.interpreter.program import Program
@@ -27,6 +28,7 @@ from flowc.engine.replay import Replica
 from flowc.engine.resources import Resources
 from flowc.engine.rewinding import rewind
 from flowc.engine.stores.protocol import Launch, Message
+from flowc.engine.succession import RestartingTenure, create, latest_of
 from flowc.engine.tenure import Host, Tenure
 from flowc.engine.views import Question, Run, final_status, view_of
 
@@ -59,6 +61,50 @@ class Driver:
         hosting: Hosting,
     ) -> Run:
         """Start a run, or join the one that already has this id and these inputs."""
+        async with self._family(hosting):
+            return await self._run(program, run_id, flow, given, settings, hosting)
+
+    async def resume(self, run_id: str, hosting: Hosting, force: bool = False) -> Run:
+        """Go on after a crash, or from the step that failed."""
+        async with self._family(hosting):
+            return await self._resume(run_id, hosting, force)
+
+    async def take_up(
+        self, run_id: str, hosting: Hosting, claim: Callable[[Replica], bool]
+    ) -> Run | None:
+        """Drive the run if `claim` gets it. Unlike `resume`, this never retries a failure."""
+        replica = self._archive.replica(run_id)
+        recover = partial(self._recover, replica, _host_of(replica, hosting))
+        async with self._family(hosting):
+            return await self._own(run_id, partial(claim, replica), recover)
+
+    async def send(self, run_id: str, message: Message, hosting: Hosting) -> Run:
+        """Deliver a message, and wait until the run has done all that follows from it.
+
+        A signal or a cancellation for a run that has restarted goes to its newest successor.
+        """
+        follows = message.kind != "answer"
+        async with self._family(hosting):
+            while True:
+                run_id = latest_of(self._store, run_id) if follows else run_id
+                try:
+                    return await self._send(run_id, message, hosting)
+                except Refused:
+                    if not follows or latest_of(self._store, run_id) == run_id:
+                        raise
+
+    def is_driving(self, run_id: str) -> bool:
+        return run_id in self._tenures
+
+    async def _run(
+        self,
+        program: Program,
+        run_id: str,
+        flow: str,
+        given: dict[str, Json] | Parcel,
+        settings: dict[str, Json],
+        hosting: Hosting,
+    ) -> Run:
         inputs, media = unpacked(given)
         launch = Launch(run_id, program.digest, flow, inputs, settings, self._clock.now())
         self._archive.remember(program)
@@ -68,18 +114,13 @@ class Driver:
             create = partial(self._create, launch, program, media)
             if run := await self._own(run_id, create, partial(self._begin, program, launch, host)):
                 return run
-        if existing.flow != flow or not _same_json(existing.inputs, inputs):
-            raise Refused(
-                f"run {run_id} already exists, with another flow or other inputs. Give this run "
-                "an id of its own."
-            )
+        _require_same(existing, launch)
         replica = self._archive.replica(run_id)
         if replica.interpreter.outcome:
             return self._archive.with_artifacts(view_of(replica))
         return await self._take_turn(replica, _host_of(replica, hosting))
 
-    async def resume(self, run_id: str, hosting: Hosting, force: bool = False) -> Run:
-        """Go on after a crash, or from the step that failed."""
+    async def _resume(self, run_id: str, hosting: Hosting, force: bool) -> Run:
         replica = self._archive.replica(run_id)
         status = final_status(replica.interpreter)
         if status == "failed":
@@ -90,10 +131,9 @@ class Driver:
         claim = partial(self._store.claim, run_id)
         if run := await self._own(run_id, claim, partial(self._revive, replica, host, force)):
             return run
-        raise Refused(f"run {run_id} is running now, in this process or another")
+        raise Conflict(f"run {run_id} is running now, in this process or another")
 
-    async def send(self, run_id: str, message: Message, hosting: Hosting) -> Run:
-        """Deliver a message, and wait until the run has done all that follows from it."""
+    async def _send(self, run_id: str, message: Message, hosting: Hosting) -> Run:
         replica = self._archive.replica(run_id)
         value, media = unpacked(message.value)
         message = replace(message, value=value)
@@ -109,11 +149,52 @@ class Driver:
         with suppress(StoreError):  # The run has moved on, and a receipt left behind is harmless.
             await self._committer.commit(partial(self._store.discard, posted.result()))
         if receipt and receipt.refusal:
-            raise Refused(receipt.refusal)
+            raise Conflict(receipt.refusal)
         return run
 
-    def is_driving(self, run_id: str) -> bool:
-        return run_id in self._tenures
+    def _family(self, hosting: Hosting) -> Family:
+        return Family(partial(self._start, hosting), partial(self._rear, hosting))
+
+    async def _start(
+        self, hosting: Hosting, child: Offspring, stored: Callable[[], object]
+    ) -> None:
+        run_id, is_new = child.launch.id, False
+
+        def write() -> None:
+            nonlocal is_new
+            is_new = create(self._store, child)
+
+        try:
+            await self._committer.commit(write)
+        except asyncio.CancelledError:
+            self._committer.flush()
+            if is_new:
+                self._store.abandon(run_id)
+            raise
+        if is_new:
+            stored()
+            return await self._rear(hosting, child)
+        _require_same(self._archive.launch(run_id), child.launch)
+        stored()
+        if self._archive.info(run_id).status == "interrupted":
+            replica = self._archive.replica(run_id)
+            host = replace(_host_of(replica, hosting), underway=None)
+            claim = partial(self._store.claim, run_id)
+            await self._own(run_id, claim, partial(self._recover, replica, host))
+        return None
+
+    async def _rear(self, hosting: Hosting, child: Offspring) -> None:
+        """Drive a run that this driver has just stored, and so has claimed."""
+        program, launch = child.program, child.launch
+        self._archive.remember(program)
+
+        def begin() -> Tenure:
+            host = replace(hosting(program, launch), underway=None)
+            if child.entries:
+                return self._tenure(self._archive.replica(launch.id), host)
+            return self._begin(program, launch, host)
+
+        await self._own(launch.id, lambda: True, begin)
 
     def _create(self, launch: Launch, program: Program, media: Sequence[Media]) -> bool:
         if created := self._store.create(launch, program.text):
@@ -195,6 +276,12 @@ class Driver:
         finally:
             if tenure and self._tenures.get(run_id) is tenure:
                 del self._tenures[run_id]
+            if isinstance(tenure, RestartingTenure) and (heir := tenure.successor):
+                give_up = partial(self._store.abandon, heir.launch.id)
+                if family := current_family.get(None):
+                    family.rear(heir, give_up)
+                else:
+                    give_up()
 
     def _begin(self, program: Program, launch: Launch, host: Host) -> Tenure:
         return self._tenure(Replica.begin(program, launch, has_audience(host.listeners)), host)
@@ -225,7 +312,8 @@ class Driver:
             asker=host.asker and partial(self._ask, host.asker, replica.launch.id),
             present=partial(self._present, host),
         )
-        return Tenure(replica, host, self.resources)
+        kind = RestartingTenure if replica.interpreter.program.module.started else Tenure
+        return kind(replica, host, self.resources)
 
     async def _ask(self, asker: Asker, run_id: str, question: Question) -> Json:
         answer = parcel_of(await asker(question))
@@ -260,6 +348,14 @@ def _host_of(replica: Replica, hosting: Hosting) -> Host:
 def _notice_mail(tenures: dict[str, Tenure], run_id: str) -> None:
     if tenure := tenures.get(run_id):
         tenure.notice_mail()
+
+
+def _require_same(existing: Launch, wanted: Launch) -> None:
+    if existing.flow != wanted.flow or not _same_json(existing.inputs, wanted.inputs):
+        raise Conflict(
+            f"run {wanted.id} already exists, with another flow or other inputs. Give this run "
+            "an id of its own."
+        )
 
 
 def _same_json(left: Json, right: Json) -> bool:

@@ -13,13 +13,14 @@ from flowc.compiler.ir.expressions import Apply, Const, Expr, Var
 from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.ir.references import graphs_of, reachable
+from flowc.compiler.ir.runs import SCOPES_CELL, START
 from flowc.compiler.ir.states import OK, BaseState, Blocking, Call, Effect, Set, Wait
 from flowc.compiler.rewrites.sites import Site, expand, without
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.compiler.rewrites.undo import STACK
 
 SCOPES_EFFECT: Final = "flowc.scopes"
-CELL: Final = "@scopes"
+CELL: Final = SCOPES_CELL
 
 Scopes: TypeAlias = frozenset[str]
 
@@ -55,11 +56,14 @@ class _Enforcer:
     def rewritten(self) -> Module:
         module = expand(self._module, BaseState, "scopes", self._write, self._is_concerned)
         graphs = dict(module.graphs)
-        for name, flow in module.flows.items():
-            if needed := self._needed_below(flow.graph):
+        entries = {
+            flow.graph: name for name, flow in (*module.started.items(), *module.flows.items())
+        }
+        for graph, name in entries.items():
+            if needed := self._needed_below(graph):
                 # A `test` block has every scope, and takes some away as any caller would.
                 given = needed if name.startswith("test:") else None
-                graphs[flow.graph] = _with_scopes_first(graphs[flow.graph], given)
+                graphs[graph] = _with_scopes_first(graphs[graph], given)
         return module.but(graphs=graphs)
 
     def _is_concerned(self, state: Any) -> bool:
@@ -187,8 +191,10 @@ def _limits_of_blocks(module: Module) -> Mapping[str, Scopes | None]:
 
 def _needed_below(module: Module, graph: str) -> Scopes:
     states = (s for name in reachable(module, graph) for s in module.graphs[name].states.values())
-    tools = (state for state in states if isinstance(state, Effect))
-    return frozenset(scope for tool in tools for scope in _scopes_of(tool) or ())
+    effects = [state for state in states if isinstance(state, Effect)]
+    needed = frozenset(scope for effect in effects for scope in _scopes_of(effect) or ())
+    # A started run keeps what is held, and may restart on a graph that needs any of it.
+    return needed | {START for effect in effects if effect.function == START}
 
 
 def _is_call(state: State) -> bool:

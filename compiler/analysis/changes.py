@@ -51,6 +51,7 @@ def changes(old: Module, new: Module) -> list[Change]:
         *_of_declarations("tool", old.tools, new.tools),
         *_of_declarations("flow", old.flows, new.flows),
         *_of_declarations("policy", old.policies, new.policies),
+        *_of_declarations("schedule", old.schedules, new.schedules),
         *_of_aspects("module", _own_fields(old), _own_fields(new)),
         *_of_graphs(old, new),
     ]
@@ -58,7 +59,9 @@ def changes(old: Module, new: Module) -> list[Change]:
 
 
 def _own_fields(module: Module) -> Aspects:
-    return fields_of(module, but=("types", "tools", "policies", "flows", "graphs"))
+    return fields_of(
+        module, but=("types", "tools", "policies", "schedules", "flows", "started", "graphs")
+    )
 
 
 def _of_declarations(

@@ -342,6 +342,7 @@ def skeleton(module: Module) -> object:
         types=dict(sorted(module.types.items())),
         tools=dict(sorted(module.tools.items())),
         policies=dict(sorted(module.policies.items())),
+        schedules=dict(sorted(module.schedules.items())),
         flows=dict(sorted(module.flows.items())),
         graphs={name: module.graphs[name] for name in order},
     ).model_dump_json(without={"position"})

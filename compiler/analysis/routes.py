@@ -316,6 +316,8 @@ class Search:
             return [_Result(OK, ANYTHING, known)]
         given = knowledge.entries_of(call.arguments, known) if call.arguments else {}
         lent = {name: value for name, value in known.items() if name == self._premise.cell}
+        if call.origin == "start":  # Another run begins with empty cells.
+            lent = dict.fromkeys(lent, knowledge.exactly(None))
         inherited = lent if call.scope == "fresh" or given is None else known
         start = knowledge.updated(inherited, given or {})
         exits = yield self._child(visit, call.graph, start, shares)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 
-from flowc.compiler.checker import routines, wrappers
+from flowc.compiler.checker import routines, runs, wrappers
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Compilation
 from flowc.compiler.checker.declarations import Declarations
@@ -103,7 +103,12 @@ def _check(
             routines.check_flow(compilation, flow)
             if flow.namespace is entry:
                 routines.add_entry(compilation, flow)
+    for flow in declarations.callees:
+        if isinstance(flow, Flow) and flow.key in compilation.started:
+            own = compilation.program.flows.get(flow.name) if flow.namespace is entry else None
+            compilation.program.started[flow.key] = own or routines.entry_of(compilation, flow)
     wrappers.make_all(compilation)
+    runs.refuse_called_restarts(compilation)
     refuse_retried_once(compilation.sites, compilation.report)
     if not compilation.report.errors:
         lint(namespaces, provided.sources, compilation.report)

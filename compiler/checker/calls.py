@@ -13,7 +13,6 @@ from flowc.compiler.checker import (
     names,
     operations,
     options,
-    rules,
     steps,
     tree,
     waits,
@@ -112,8 +111,6 @@ def _pure_call(cx: Context, node: syntax.Call) -> Typed:
         return _isinstance(cx, node)
     elif name in library.FUNCTIONS:
         return _builtin(cx, node, name, library.FUNCTIONS[name], None)
-    elif name in rules.UNSUPPORTED_CALLS:
-        cx.report.unsupported(callee.span, f"`{name}`")
     else:
         built_in = [*library.FUNCTIONS, *waits.BUILT_IN, "ask", "isinstance"]
         names.unknown(cx, callee, [*built_in, *cx.symbols])

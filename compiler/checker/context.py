@@ -37,6 +37,9 @@ class Compilation:
         self.sites: list[Site] = []
         self.wrappers: dict[str, Callable[[], Routine]] = {}
         """How to make the routines that agents call. They are made last, as agents may recurse."""
+        self.started: set[str] = set()
+        """The keys of the flows that a `start` or a `restart` begins."""
+        self.restarting: set[str] = set()
         self._keys: set[str] = set()
         recorder = RECORDER.get()
         self.recorder = recorder if recorder and not recorder.compilation else None
@@ -112,6 +115,8 @@ class Context:
         self.outer: Collection[str] = ()
         """In a `map` or a `reduce`: the variables that its body may not assign."""
         self.catching = False
+        self.finishing = False
+        """Whether this is inside a `finally`."""
         self.caught: str | None = None
         """The variable that holds the error which the innermost `catch` is handling."""
         self.pure_because: str | None = None

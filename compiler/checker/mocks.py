@@ -59,6 +59,8 @@ _BUILT_IN: Final = {
     ),
     "input": _Target("input", "input", ANY, ANY),
     "wait": _Target("wait", "wait", ANY, STR),
+    "start": _Target("start", "start", STR, record(flow=STR, inputs=ANY, id=union(STR, NONE))),
+    "restart": _Target("restart", "restart", union(STR, NONE), record(flow=STR, inputs=ANY)),
 }
 _FAILURE: Final = Record(
     fields={

@@ -66,7 +66,9 @@ def _finally(
 ) -> tree.Block:
     """Checks the block once, for all the ways into it, then sends each on with its effects."""
     variables = cx.variables
+    outer, cx.finishing = cx.finishing, True
     checked = statements.block(cx, body)
+    cx.finishing = outer
     finishes = variables.reachable
     assigned = {name.text: variables.get(name.text) for name in assignments_in(body)}
 

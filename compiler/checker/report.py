@@ -24,9 +24,6 @@ class Report:
     def warn(self, code: Code, at: Span, message: str, help: str | None = None) -> None:
         self.warnings.append(Diagnostic(code.number, message, at, help, "warning"))
 
-    def unsupported(self, at: Span, what: str) -> None:
-        self.error(Code.UNSUPPORTED, at, f"{what} is not supported in this version")
-
     def distinct(self, settings: Iterable[syntax.Setting]) -> Iterator[syntax.Setting]:
         """The settings, without those that repeat a name."""
         seen = set()

@@ -178,4 +178,3 @@ SCHEDULE: Final = {
     "on_overlap": _RUN_OR_SKIP,
 }
 SCHEDULED_INPUTS: Final = Rule(DictType(item=ANY), constant=True)
-UNSUPPORTED_CALLS: Final = ("start", "restart")

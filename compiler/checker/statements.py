@@ -14,6 +14,7 @@ from flowc.compiler.checker import (
     options,
     parallel,
     recovery,
+    runs,
     steps,
     tree,
 )
@@ -47,6 +48,8 @@ def statement(cx: Context, node: syntax.Statement) -> tree.Statement:
             return _assign(cx, node)
         case syntax.Update():
             return _update(cx, node)
+        case syntax.Evaluate() if runs.is_restart(cx, node.value):
+            return runs.restart(cx, node)
         case syntax.Evaluate():
             term, _ = value(cx, node.value, None, node.options)
             return tree.Assign(node, None, term, steps.own_undo(cx, node.options))

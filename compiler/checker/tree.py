@@ -310,6 +310,8 @@ class Program:
     types: Types
     flows: dict[str, module.Flow] = field(default_factory=dict)
     """The ways in: the flows that the entry file itself declares."""
+    started: dict[str, module.Flow] = field(default_factory=dict)
+    """The flows that `start` and `restart` name, by key."""
     routines: dict[str, Routine] = field(default_factory=dict)
     tools: dict[str, module.Tool] = field(default_factory=dict)
     guardrails: dict[str, Guardrail] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
-from flowc.compiler.checker import arguments, expressions, options, rules, steps, tree
+from flowc.compiler.checker import arguments, expressions, options, rules, runs, steps, tree
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.fitting import admit
 from flowc.compiler.checker.inferred import is_any, is_primitive, widened
@@ -56,6 +56,15 @@ _EVENT: Final = Record(
         "value": Field(type=ANY, required=False, default=Default(value=None)),
     }
 )
+_OPTIONAL: Final = Field(type=ANY, required=False)
+_START: Final = Record(
+    fields={
+        "flow": Field(type=ANY),
+        "inputs": _OPTIONAL,
+        "id": Field(type=union(STR, NONE), required=False),
+    }
+)
+_RESTART: Final = Record(fields={"inputs": _OPTIONAL})
 
 BUILT_IN: Final = {
     "approve": BuiltinStep(record(prompt=ANY), _approval, BOOL),
@@ -68,6 +77,8 @@ BUILT_IN: Final = {
     "uuid": _effect("uuid", record(), STR),
     "history": _effect("history", record(session=STR), rules.MESSAGES),
     "emit": _effect("emit", _EVENT, NONE),
+    "start": _effect("start", _START, STR),
+    "restart": _effect("restart", _RESTART, NONE),
 }
 
 
@@ -79,6 +90,10 @@ def expectation(cx: Context, expected: Type | None) -> Type | None:
 def call(
     cx: Context, node: syntax.Call, name: str, expected: Type | None, settings: syntax.Options
 ) -> Typed:
+    if name == "start":
+        return runs.start(cx, node, settings)
+    if name == "restart":
+        return runs.misplaced_restart(cx, node)
     builtin = BUILT_IN[name]
     expected = expectation(cx, expected)
     signature = Signature(builtin.parameters, builtin.returns, None, len(builtin.parameters.fields))

@@ -12,10 +12,11 @@ from flowc.compiler.ir.macros import RETURN
 from flowc.compiler.ir.module import Graph, Module
 from flowc.compiler.ir.node import Node
 from flowc.compiler.ir.references import graphs_of
+from flowc.compiler.ir.runs import step_of
 from flowc.compiler.ir.states import OK, Effect
 from flowc.compiler.ir.types import Named, Type, Types
 from flowc.compiler.ir.walk import nodes
-from flowc.compiler.lowering import statements
+from flowc.compiler.lowering import runs, statements
 from flowc.compiler.lowering.draft import Draft, Place, Unit
 from flowc.compiler.lowering.twins import marked, widened
 from flowc.dsl import syntax
@@ -41,7 +42,10 @@ def lower(program: Program) -> Module:
         if isinstance(state, Effect)
     }
     tools = marked(sorted(functions & program.tools.keys()), program)
-    types = _used_types(program.types, [*program.flows.values(), *tools.values(), *graphs.values()])
+    begun = {found[1] for found in map(step_of, graphs) if found}
+    started = {key: program.started[key] for key in sorted(begun)}
+    flows = [*program.flows.values(), *started.values()]
+    types = _used_types(program.types, [*flows, *tools.values(), *graphs.values()])
     policies = {name: widened(it, program) for name, it in program.policies.items()}
     return Module(
         types=types,
@@ -49,6 +53,7 @@ def lower(program: Program) -> Module:
         policies=policies,
         schedules=program.schedules,
         flows=program.flows,
+        started=started,
         graphs=graphs,
     )
 
@@ -60,6 +65,8 @@ def sources_of(program: Program) -> dict[Place, syntax.Node]:
 
 
 def _routine(program: Program, name: str) -> dict[str, Graph]:
+    if found := step_of(name):
+        return {name: runs.graph_of(*found, program.started[found[1]])}
     graphs = {each.name: each.graph() for each in _drafts(program, name)}
     graphs[name] = graphs[name].but(role=program.routines[name].role)
     return graphs

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from flowc.compiler.ir.expressions import Expr, Target, Var
 from flowc.compiler.ir.macros import RETURN, YIELD
 from flowc.compiler.ir.module import Graph, State
-from flowc.compiler.ir.states import ERROR, OK, Assignment, Edge, End, Position, Set
+from flowc.compiler.ir.states import ERROR, OK, UNWIND, Assignment, Edge, End, Position, Set
 from flowc.compiler.lowering.ids import Ids, word_for
 from flowc.dsl import syntax
 from flowc.dsl.source import Span
@@ -97,7 +97,7 @@ class Draft:
     def end(self, id_: str, outcome: str, value: Expr | None, step: str | None = None) -> None:
         """A jump that has reached the graph it is meant for is an ordinary finish."""
         outcome = OK if outcome == self._home else outcome
-        if outcome != ERROR:
+        if outcome not in (ERROR, UNWIND):
             self.outcomes[outcome] = None
         self.add(id_, End(outcome=outcome, value=value, step=step), finishes=False)
 

@@ -16,6 +16,10 @@ _Binders: TypeAlias = tuple[Callable[[Binding], None], ...]
 def handlers_for(binding: Binding) -> dict[str, Handler]:
     for bind in _FOR_TOOLS if binding.needs_only_tools else _for_everything():
         bind(binding)
+    if binding.program.module.started:
+        from flowc.binding import runs
+
+        runs.bind(binding)
     if unknown := binding.functions - binding.handlers.keys():
         raise Refused(f"the IR calls {min(unknown)}, which this flowc does not have")
     return binding.handlers
@@ -31,6 +35,7 @@ def _for_everything() -> _Binders:
         budgets,
         governance,
         guardrails,
+        mcp,
         media,
         memory,
         model_limits,
@@ -43,6 +48,7 @@ def _for_everything() -> _Binders:
 
     return (
         tools.bind,
+        mcp.bind,
         models.bind,
         windows.bind,
         guardrails.bind,

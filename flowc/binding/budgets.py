@@ -22,6 +22,8 @@ from flowc.stdlib.models.providers import resolve
 
 def bind(binding: Binding) -> None:
     limits = {kind: limit for kind, limit in binding.allowance.items() if limit is not None}
+    if limits and "started_by" in binding.launch.settings and not _has_failed(binding):
+        limits = {}  # They were meant for the run that has started this one.
     has_budgets = ALLOWANCE_EFFECT in binding.functions
     if has_budgets or limits:
         binding.handlers[ALLOWANCE_EFFECT] = _grant(binding, limits)
@@ -36,9 +38,14 @@ def bind(binding: Binding) -> None:
         binding.handlers[MODEL_EFFECT] = partial(metered, ask, partial(_tariff, model))
 
 
+def _has_failed(binding: Binding) -> bool:
+    info = binding.resources.store.info(binding.launch.id)
+    return info is not None and info.status == "failed"
+
+
 def _grant(binding: Binding, limits: dict[str, Json]) -> Grant:
     store, launch = binding.resources.store, binding.launch
-    if limits or ((info := store.info(launch.id)) and info.status == "failed"):
+    if limits or _has_failed(binding):
         return Grant.to(launch.id, recover(store, binding.program, launch).interpreter, limits)
     return Grant({})
 

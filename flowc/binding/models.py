@@ -16,6 +16,7 @@ from flowc.engine.views import copy_of
 from flowc.stdlib.agents.needs import MODEL_EFFECT, models_needed
 from flowc.stdlib.models.effect import Models
 from flowc.stdlib.models.interface import Model
+from flowc.stdlib.models.provenance import ask_if_written
 
 _TUNING: Final = ("temperature", "max_tokens")
 _path: Final = lru_cache(maxsize=64)(Path)
@@ -41,7 +42,7 @@ def _provided(binding: Binding, default: str | Model | None) -> Handler:
     models, folder = binding.resources.get(_open_models), _path(binding.launch.settings["folder"])
     for model in () if binding.cancelling else _models_of(binding.program, binding.launch.flow):
         models.prepare(models.require(model, default, folder))
-    return models.handler(default, folder)
+    return partial(ask_if_written, models.handler(default, folder), binding.program, default)
 
 
 def _open_models(_: Resources) -> Models:

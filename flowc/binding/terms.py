@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypedDict
 from flowc.compiler.ir.module import State
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import graphs_of, reachable
+from flowc.compiler.ir.runs import RESTART, START
 from flowc.compiler.ir.states import Blocking, Effect
 from flowc.engine.builtins import builtin_handlers
 from flowc.engine.effects import Handler, Invocation
@@ -74,7 +75,7 @@ class Binding:
         has_own_model = not isinstance(self.loans.get("model"), str | None)
         if is_governed or has_own_model or any(it is not None for it in self.allowance.values()):
             return False
-        return self.program.module.tools.keys() >= self.functions
+        return self.program.module.tools.keys() >= self.functions - {START, RESTART}
 
     @property
     def functions(self) -> frozenset[str]:
@@ -92,7 +93,8 @@ def _functions_of(program: Program, flow: str, cancelling: bool) -> frozenset[st
         ]
 
     states = states_below(module.flows[flow].graph)
-    if cancelling:  # Nothing else can start once the run has been cancelled.
+    # Nothing else can start once the run has been cancelled, unless a cleanup starts a run.
+    if cancelling and not module.started:
         states = [s for s in states if isinstance(s, Blocking) and (s.shielded or s.once)]
         states += states_below(*(graph for state in states for graph in graphs_of(state)))
     called = frozenset(state.function for state in states if type(state) is Effect)

@@ -57,6 +57,15 @@ class BuiltInSteps:
     def emit(self, name: str, value: object = None) -> None:
         _built_in("emit", name, *[] if value is None else [value])
 
+    def start(self, flow: object, inputs: object = None, *, id: str | None = None) -> str:
+        """Starts a separate run of the flow, and gives its id."""
+        return cast(str, _start(flow, inputs, id=id))
+
+    def restart(self, inputs: object = None) -> None:
+        """Ends this run, and starts its successor. Nothing may follow it."""
+        node = built_in_call("restart", () if inputs is None else (inputs,), {})
+        current().block.append(s.Evaluate(node, (), span=node.span))
+
 
 class Builder(Control, Concurrency, Expressions, BuiltInSteps, Functions):
     """The first argument of a `@flowc.flow` function, called `f` by convention."""
@@ -96,6 +105,8 @@ class Builder(Control, Concurrency, Expressions, BuiltInSteps, Functions):
         def take(*arguments: object, **keywords: object) -> Any:
             if isinstance(callee, Declarable):
                 return callee._step(arguments, keywords, options)
+            if callee == self.start:
+                return _start(*arguments, options=options, **keywords)
             if getattr(callee, "__self__", None) is self and hasattr(BuiltInSteps, callee.__name__):
                 return _built_in(callee.__name__, *arguments, options=options, **keywords)
             return call(name_of_callee(current_assembly(), callee), arguments, keywords, options)
@@ -128,3 +139,16 @@ def _built_in(
     **keywords: object,
 ) -> Any:
     return record(built_in_call(step, arguments, keywords), step, options)
+
+
+def _start(
+    flow: object,
+    inputs: object = None,
+    *,
+    id: object = None,
+    options: Mapping[str, object] | None = None,
+) -> Any:
+    name = s.Name(name_of_callee(current_assembly(), flow), span=current().here())
+    given = () if inputs is None else (inputs,)
+    node = built_in_call("start", given, {} if id is None else {"id": id})
+    return record(replace(node, arguments=(name, *node.arguments)), "start", options)

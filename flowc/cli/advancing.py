@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, NoReturn
 
 from flowc import Engine, Run
 from flowc.cli.interruption import interruptible
-from flowc.cli.outcomes import report, resuming
-from flowc.cli.phrases import warning
+from flowc.cli.outcomes import headline, report, resuming
+from flowc.cli.phrases import counted, warning
 from flowc.cli.shell import Exit, Shell
 from flowc.engine.errors import StoreError
-from flowc.engine.events import Event, RunStarted, Warned
+from flowc.engine.events import Event, RunEnded, RunStarted, Warned
 from flowc.runtime import DEFAULT_STORE
 
 if TYPE_CHECKING:
     from flowc.cli.screen import Screen
 
 _OVER = ("completed", "stopped", "cancelled")
+_MOST_NAMED = 20
 
 
 def advance(shell: Shell, move: Callable[[Engine], Run], model: str | None = None) -> NoReturn:
@@ -32,7 +33,9 @@ def advance(shell: Shell, move: Callable[[Engine], Run], model: str | None = Non
         shell.complain(error)
         shell.messages.say(*resuming(shell, audience.run_id, "Once that is put right", model))
         sys.exit(Exit.REFUSED)
-    sys.exit(report(shell, run, model))
+    status = report(shell, run, model)
+    audience.name_the_others(run)
+    sys.exit(status)
 
 
 def resume(
@@ -71,8 +74,21 @@ class _Audience:
     def __init__(self, shell: Shell, model: str | None) -> None:
         self._shell, self._model = shell, model
         self._screen: Screen | None = None
+        self._ended: dict[str, Run] = {}
         self.run_id: str | None = None
         """Known once this process has begun to drive the run."""
+
+    def name_the_others(self, own: Run) -> None:
+        """The runs that it started, and its last successor."""
+        others = [run for run in self._ended.values() if run.id != own.id]
+        others.sort(key=lambda run: run.status == "completed")
+        for run in others[:_MOST_NAMED]:
+            command = self._shell.command("show", run.id)
+            self._shell.messages.say(
+                *headline(run), f" ({run.flow}). To see it: ", (command, "cyan")
+            )
+        if (unnamed := len(others) - _MOST_NAMED) > 0:
+            self._shell.messages.say(f"And {counted(unnamed, 'more run')}.")
 
     def farewell(self) -> None:
         if self._screen:
@@ -100,8 +116,14 @@ class _Audience:
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, RunStarted):
-            self.run_id = event.run_id
-        if self._screen:
+            self.run_id = self.run_id or event.run_id
+        elif isinstance(event, RunEnded) and not _has_restarted(event.run):
+            self._ended[event.run_id] = event.run
+        if self._screen and (event.run_id == self.run_id or isinstance(event, Warned)):
             self._screen.on_event(event)
         elif isinstance(event, Warned):
             self._shell.messages.say(*warning(event))
+
+
+def _has_restarted(run: Run) -> bool:
+    return run.status == "stopped" and isinstance(run.output, dict) and "successor" in run.output

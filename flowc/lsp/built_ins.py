@@ -18,6 +18,8 @@ _OWN: Final = {
     "uuid() -> str": "A random id. A resumed run sees the same one.",
     "history(session: str)": "The messages of a session.",
     "emit(name: str, value = None)": "Sends an event to whoever is watching.",
+    "start(flow, inputs, id=) -> str": "Starts a separate run of the flow, and gives its id.",
+    "restart(inputs)": "Ends this run and starts its successor, on the newest deployed graph.",
     "isinstance(value, T) -> bool": "Tests a value against any type, and narrows it.",
     "parse_json(text: str)": "The value that the text spells; `ValueError` if it is not JSON.",
     "matches(pattern: str, text: str) -> bool": "Whether the pattern matches anywhere in the text.",

@@ -151,7 +151,7 @@ def _described(site: Site, subject: Json) -> str:
     match site.target.partition(":")[0]:
         case "agent":
             return f"`{site.name}` is asked {shown}"
-        case "tool" | "flow":
+        case "tool" | "flow" | "start" | "restart":
             return f"`{site.name}` is called with {shown}"
         case "wait":
             return f"the flow waits for the signal {shown}"

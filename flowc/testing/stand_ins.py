@@ -10,6 +10,7 @@ from typing import Final
 
 from flowc.compiler.checker.mocks import CALLS, MOCK
 from flowc.compiler.checker.tree import Test
+from flowc.compiler.ir import runs
 from flowc.compiler.ir.expressions import Check, Const, DictOf, Expr, Extract, Var, dict_of
 from flowc.compiler.ir.module import Graph, Module, State, Tool
 from flowc.compiler.ir.references import graphs_of
@@ -153,6 +154,11 @@ def _need_of(
         case Call(graph=conductor) if _conducts(state) and f"agent:{graph.title}" in mocked:
             output = _output_of(module.graphs[conductor])
             return f"agent:{graph.title}", output, state.arguments or Const(value={})
+        case Effect(function=runs.START, arguments=DictOf(entries=entries)):
+            asked = tuple(entry for entry in entries if entry[0] != Const(value="scopes"))
+            return "start", STR, DictOf(entries=asked)
+        case Effect(function=runs.RESTART):
+            return "restart", ANY, state.arguments
         case Effect(function=function) if tool := module.tools.get(function):
             if (target := f"tool:{function}") in mocked or tool.python is None:
                 return target, tool.returns, state.arguments

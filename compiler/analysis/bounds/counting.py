@@ -20,6 +20,7 @@ from flowc.compiler.ir.expressions import Apply, Const, Var
 from flowc.compiler.ir.models import MODEL_CELL, MODEL_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import graphs_of, reachable
+from flowc.compiler.ir.runs import step_of
 from flowc.compiler.ir.states import INTERRUPTED, Call, Cap, Edge, Effect, Fork, Wait
 from flowc.compiler.rewrites import undo
 
@@ -137,6 +138,8 @@ class Counter:
                 return _step(Step(state.position, state.question or "", "person"))
             case Wait(until="signal" | "timer") if state.position and state.origin != "retry":
                 return _step(Step(state.position, state.until, "wait"))
+            case Call(origin="restart") if not any(map(step_of, frame.callers)):
+                return NOTHING  # The successor of this very run has these bounds anew.
             case Call():
                 each = self._below(frame, id, state.graph)
                 if not (state.caps and each):
