@@ -125,7 +125,8 @@ class Outline:
             return site
         owner.helpers.append(site)
         served = graph.states[state.step or id]
-        follows_a_body = isinstance(served, Fork) or served.origin == "try"
+        has_bodies = isinstance(served, Fork) or served.origin == "try"
+        follows_a_body = has_bodies and not id.endswith(".start")
         leads_elsewhere = isinstance(state, End | Call | Fork) or id.endswith(".capped")
         return site if follows_a_body or leads_elsewhere else owner.site
 

@@ -236,7 +236,7 @@ def test_what_does_not_exist_is_404_and_a_deleted_source_is_left_out(world, tmp_
 def test_only_pictures_are_served_as_what_they_are(world):
     png = flowc.Media(b"\x89PNG\r\n\x1a\n" + bytes(20))
     page = flowc.Media(b"%PDF-1.4 <script>alert(1)</script>")
-    source = "tool make() -> list[media]\nflow main() { made = make() }"
+    source = "tool make() -> list[Media]\nflow main() { made = make() }"
     with world(source, tools={"make": lambda: [png, page]}) as (engine, flow, dashboard):
         engine.run(flow, id="r")
         media = dashboard.get("runs/r/step", path="made")["media"]
