@@ -214,9 +214,10 @@ def flow(
             raise TypeError(f"`policies` takes a list of `flowc.Policy`, not {policies!r}")
     if not (isinstance(schedules, Sequence) and all(isinstance(it, Schedule) for it in schedules)):
         raise TypeError(f"`schedules` takes a list of `flowc.Schedule`, not {schedules!r}")
-    build = functools.partial(
-        BuiltFlow, name=name, options=options, policies=policies, schedules=schedules
-    )
+
+    def build(function: Callable[..., object]) -> BuiltFlow[..., Any]:
+        return BuiltFlow(function, name, options, policies=policies, schedules=schedules)
+
     return build if function is None else build(function)
 
 

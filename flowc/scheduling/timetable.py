@@ -11,6 +11,7 @@ from flowc.compiler.ir.schedules import Schedule
 from flowc.compiler.ir.semantics.calendars import BadCalendar, next_tick
 from flowc.engine.errors import Refused
 from flowc.engine.stores.protocol import FINISHED, Store
+from flowc.engine.succession import latest_of
 from flowc.serving.deployments import name_of
 
 if TYPE_CHECKING:
@@ -94,10 +95,10 @@ class Timetable:
         return standing
 
     def going(self, standing: Standing) -> tuple[str, ...]:
-        """The runs that keep it from starting another."""
+        """The runs, or their successors, that keep it from starting another."""
         if standing.schedule.on_overlap == "run":
             return ()
-        infos = map(self._store.info, standing.runs)
+        infos = (self._store.info(latest_of(self._store, run_id)) for run_id in standing.runs)
         return tuple(info.id for info in infos if info and info.status not in FINISHED)
 
     def with_run(self, standing: Standing, run_id: str) -> Standing:
@@ -145,7 +146,7 @@ def _file_of(flow: Flow) -> str | None:
 
 
 def _read(record: dict[str, Json]) -> Standing:
-    parts = {
+    parts: dict[str, Json] = {
         "schedule": Schedule(**record["schedule"]),
         "last": record["last"] and Tick(**record["last"]),
         "runs": tuple(record["runs"]),

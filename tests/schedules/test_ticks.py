@@ -147,6 +147,15 @@ def test_a_tick_is_skipped_while_a_run_is_unfinished(site):
     assert site.runs == [NINE, "s-20270115T110000Z"]
 
 
+def test_a_run_that_restarts_has_not_finished(site):
+    site.deploy(body="sleep(50m); restart()")
+    site.keep(at=HOUR)
+    site.keep(at=1.9 * HOUR)
+    (successor,) = set(site.runs) - {NINE}
+    site.keep(at=2 * HOUR)
+    assert site.last.reason == f"run {successor} had not finished"
+
+
 def test_runs_may_be_let_overlap(site):
     site.deploy('every = 1h; on_overlap = "run"', WAITS)
     site.keep(at=HOUR)
