@@ -11,6 +11,7 @@ from flowc.compiler.collector import collector_paused
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.verify import verify
 from flowc.compiler.lowering import lower
+from flowc.compiler.mcp.relay import relay_questions
 from flowc.compiler.rewrites.approve import ask_approvals
 from flowc.compiler.rewrites.fallback import wire_fallbacks
 from flowc.compiler.rewrites.for_each import unroll_for
@@ -80,6 +81,8 @@ REWRITES: Final[dict[str, Callable[[Module], Module]]] = {
     "meter": meter_requests,
     "once": guard_onces,
     "timeout": set_deadlines,
+    # Last, so that no option takes a question for a failure, or counts the wait for its answer.
+    "relay": relay_questions,
 }
 STAGES: Final = ("lowered", *REWRITES, "core")
 """A rewrite's name is the stage just after it."""

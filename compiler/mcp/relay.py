@@ -9,11 +9,11 @@ from typing import Final
 from flowc.compiler.ir.expressions import Var
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.states import ERROR, UNWIND, Edge, Effect, End, Wait
-from flowc.compiler.ir.types import ANY, BOOL, STR, record, union
+from flowc.compiler.ir.types import ANY, BOOL, STR, Type, record, union
 from flowc.compiler.mcp.conventions import NEEDS_ANSWER, REPLY, WITHDRAW
 from flowc.compiler.rewrites.sites import Site, expand
 
-_WAITS: Final = {
+_WAITS: Final[dict[str, tuple[str, Type]]] = {
     "decision": ("approve", union(BOOL, record(edit=ANY), record(reject=STR))),
     "text": ("input", STR),
     "value": ("input", ANY),

@@ -70,7 +70,7 @@ class _Calls:
         except Refused as reason:
             return refusal(reason)
         except asyncio.CancelledError:
-            # SDKs cancel a request when they time out or shut down. A caller with a key may be back.
+            # SDKs also cancel as they time out or shut down. A caller with a key may be back.
             if not key and _is_withdrawn(context):
                 self._detach(self._engine.acancel(run_id))
             raise

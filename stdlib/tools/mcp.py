@@ -4,31 +4,31 @@ from __future__ import annotations
 
 import asyncio
 import base64
-from collections import Counter
-from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics import codec
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.services import Mcp
-from flowc.compiler.mcp.sessions import Session
-from flowc.engine.effects import Invocation
-from flowc.engine.resources import Resources
+from flowc.compiler.mcp.conventions import REPLY
+from flowc.engine.effects import Failure, Invocation
 from flowc.stdlib.media import keep
 from flowc.stdlib.tools.declared import Contract, excerpt
+from flowc.stdlib.tools.mcp_calls import Calls
+from flowc.stdlib.tools.mcp_questions import Round
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult
+
+_MOST_POLLS: Final = 10
+_POLL_SECONDS: Final = 0.25
 
 
 async def call(
     contract: Contract, mcp: Mcp, folder: Path, arguments: dict[str, Json], invocation: Invocation
 ) -> Json:
-    result = await invocation.resources.get(_Sessions).call(mcp, folder, arguments, invocation)
-    if len(result.model_dump_json(exclude_none=True).encode()) > contract.max_bytes:
-        raise contract.too_large()
+    result = await _past_questions(contract, mcp, folder, arguments, invocation)
     if result.is_error:
         text = "\n".join(block.text for block in result.content if block.type == "text")
         raise Fault("ToolError", excerpt(text) or f"`{mcp.name}` failed")
@@ -41,6 +41,28 @@ async def call(
     if result.structured_content is None:
         return contract.read("\n".join(texts))
     return _structured(contract, codec.plain(result.structured_content), "\n".join(texts))
+
+
+async def _past_questions(
+    contract: Contract, mcp: Mcp, folder: Path, arguments: dict[str, Json], invocation: Invocation
+) -> CallToolResult:
+    """Fails with the next question, if there is one. The step then comes back with the answer."""
+    round = Round()
+    if reply := (await invocation.read_cells([REPLY]))[REPLY]:
+        invocation.spent["tool_calls"] = 0  # It is still the same call.
+        round = Round.after(reply)
+    calls = invocation.resources.get(Calls)
+    for _ in range(_MOST_POLLS):
+        if round.forms:
+            raise Failure(round.question(contract.name, invocation.idempotency_key))
+        result = await calls.make(mcp, folder, arguments, round, invocation)
+        if len(result.model_dump_json(exclude_none=True).encode()) > contract.max_bytes:
+            raise contract.too_large()
+        if not hasattr(result, "input_requests"):
+            return result
+        if not (round := Round.of(result)).forms:
+            await asyncio.sleep(_POLL_SECONDS)
+    raise Fault("Limit", f"`{mcp.name}` asked to be called again {_MOST_POLLS} times")
 
 
 def _structured(contract: Contract, value: Json, text: str) -> Json:
@@ -64,37 +86,3 @@ async def _part(block: Any, invocation: Invocation) -> Json:
             data, name = base64.b64decode(block.resource.blob), str(block.resource.uri)
             return await keep(invocation, data, block.resource.mime_type, name.rpartition("/")[2])
     return block.model_dump_json(by_alias=True, exclude_none=True)
-
-
-class _Sessions:
-    """One for each server, and for each set of credentials that runs bring to it."""
-
-    def __init__(self, _: Resources) -> None:
-        self._current: dict[Hashable, Session] = {}
-        self._unended: set[Session] = set()
-        self._callers: Counter[Session] = Counter()
-
-    async def call(
-        self, mcp: Mcp, folder: Path, arguments: dict[str, Json], invocation: Invocation
-    ) -> CallToolResult:
-        session = self._session(mcp, folder, invocation.credentials)
-        meta: Any = {"flowc/idempotency_key": invocation.idempotency_key}
-        self._callers[session] += 1
-        try:
-            return await session.use(lambda it: it.call_tool(mcp.name, arguments, meta=meta))
-        finally:
-            self._callers -= Counter([session])
-            if session not in self._callers:  # So that a server which hangs is started afresh.
-                session.give_up_connecting()
-
-    async def aclose(self) -> None:
-        await asyncio.gather(*(session.aclose() for session in self._unended))
-
-    def _session(self, mcp: Mcp, folder: Path, credentials: Mapping[str, str]) -> Session:
-        key = (mcp.server.model_dump_json(), folder, frozenset(credentials.items()))
-        if (known := self._current.get(key)) and known.is_open:
-            return known
-        session = self._current[key] = Session(mcp.server, folder, credentials)
-        self._unended.add(session)
-        session.ended.add_done_callback(lambda _: self._unended.discard(session))
-        return session

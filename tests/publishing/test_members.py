@@ -1,0 +1,113 @@
+"""A published flow as a member of a team in another process."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+import flowc
+from flowc.engine.events import Progressed
+from tests.publishing.conftest import FLOWC, PUBLISH, TOKEN, Desk, notes, status_of, until
+
+TEAM = """
+mcp desk {{ {address} }}
+tool remote(task: str) -> str {{ mcp = desk; mcp_name = "{flow}" }}
+agent crew {{ team = "sequential"; agents = [remote] }}
+flow main(task: str) -> str {{ return crew(task) }}
+"""
+
+
+@pytest.fixture(autouse=True)
+def token(monkeypatch):
+    monkeypatch.setenv("DESK", TOKEN)
+
+
+def team(desk, flow):
+    access = 'credentials = ["DESK"]; headers = {"Authorization": "Bearer {DESK}"}'
+    return TEAM.format(address=f'url = "{desk.url}"; {access}', flow=flow)
+
+
+def test_its_questions_are_the_callers_and_outlive_both_processes(tmp_path):
+    desk, heard = Desk(tmp_path), []
+    desk.start()
+    try:
+        with flowc.Engine(tmp_path / "own.db", on_event=heard.append) as engine:
+            run = engine.run(flowc.loads(team(desk, "order")), {"task": "tea"})
+        assert run.waiting[0].shows.startswith("remote asks: How many?")
+        assert "noting quote tea" in [it.value for it in heard if isinstance(it, Progressed)]
+        desk.kill()
+        desk.start()
+        with flowc.Engine(tmp_path / "own.db") as engine:
+            run = engine.answer(run.id, run.waiting[0].id, "many")
+            assert "cannot be used" in run.waiting[0].shows
+            run = engine.answer(run.id, run.waiting[0].id, 2)
+            assert (run.waiting[0].kind, "buy 2 tea" in run.waiting[0].shows) == ("approve", True)
+            run = engine.answer(run.id, run.waiting[0].id, {"edit": {"text": "buy 1 tea"}})
+    finally:
+        desk.kill()
+    assert (run.output, run.usage.tool_calls) == ("buy 1 tea", 1)
+    assert notes(tmp_path, "tea") == ["quote tea", "buy 1 tea"]
+
+
+def test_a_server_that_is_killed_in_mid_call_is_joined_again(tmp_path):
+    flow = flowc.loads(
+        TEAM.format(address=f"command = {json.dumps(PUBLISH)}", flow="slow"), folder=tmp_path
+    )
+    with flowc.Engine(None) as engine:
+        handle, held = engine.start(flow, {"task": "tea"}), tmp_path / "tea.held"
+        until(lambda: held.exists() and held.read_text())
+        os.kill(int(held.read_text()), signal.SIGKILL)
+        (tmp_path / "tea.go").touch()
+        assert handle.wait(60).output == "after tea"
+    assert notes(tmp_path, "tea") == ["before tea", "after tea"]
+
+
+def test_a_caller_that_is_killed_in_mid_call_resumes(desk, tmp_path):
+    (tmp_path / "team.flow").write_text(team(desk, "slow"))
+    command = [*FLOWC, "run", "team.flow", "task=jam", "--id", "jam", "--store", "own.db"]
+    with subprocess.Popen(command, cwd=tmp_path) as caller:
+        try:
+            until((desk.folder / "jam.held").exists)
+        finally:
+            caller.kill()
+    (desk.folder / "jam.go").touch()
+    with flowc.Engine(tmp_path / "own.db") as engine:
+        assert engine.resume("jam").output == "after jam"
+    assert notes(desk.folder, "jam") == ["before jam", "after jam"]
+
+
+def test_cancelling_the_caller_cancels_a_member_at_work(desk):
+    with flowc.Engine(None) as engine:
+        handle = engine.start(flowc.loads(team(desk, "slow")), {"task": "oil"})
+        until((desk.folder / "oil.held").exists)
+        assert handle.cancel().wait(60).status == "cancelled"
+    assert status_of(desk.folder, "oil") == "cancelled"
+
+
+def test_cancelling_a_parked_caller_cancels_a_member_that_waits(desk, tmp_path):
+    with flowc.Engine(tmp_path / "own.db") as engine:
+        run = engine.run(flowc.loads(team(desk, "order")), {"task": "salt"})
+    with flowc.Engine(tmp_path / "own.db") as engine:
+        assert engine.cancel(run.id).status == "cancelled"
+    assert status_of(desk.folder, "salt") == "cancelled"
+
+
+def test_a_rejection_crosses_with_its_reason(desk):
+    with flowc.Engine(None) as engine:
+        run = engine.run(flowc.loads(team(desk, "order")), {"task": "gold"})
+        run = engine.answer(run.id, run.waiting[0].id, 9)
+        run = engine.answer(run.id, run.waiting[0].id, {"reject": "too dear"})
+    assert "rejected: too dear" in str(run.error)
+    assert notes(desk.folder, "gold") == ["quote gold"]
+
+
+def test_a_remote_question_is_neither_a_yes_nor_another_call(desk):
+    source = team(desk, "order")
+    explained = flowc.loads(source).explain().to_json()
+    local = flowc.loads(source.replace('{ mcp = desk; mcp_name = "order" }', ""))
+    assert explained["bounds"] == local.explain().to_json()["bounds"]
+    gated = "tool pay() -> str\npolicy careful { gated = [pay] }\n"
+    with pytest.raises(flowc.CompileError, match="pay"):
+        flowc.loads(gated + source.replace("return crew(task)", "crew(task); return pay()"))
