@@ -184,7 +184,8 @@ class Chronicles:
         """The run as the store has it now. It stays still until the block ends."""
         key = run_id, self._archive.info(run_id).started_at  # A pruned run's id can be used again.
         with self._lock:
-            slot = self._slots[key] = self._slots.pop(key, None) or _Slot()
+            slot = self._slots.setdefault(key, _Slot())
+            self._slots.move_to_end(key)
             if len(self._slots) > _RUNS_KEPT:
                 self._slots.popitem(last=False)
         with slot.lock:

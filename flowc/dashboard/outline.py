@@ -108,7 +108,8 @@ class Outline:
 
     def _place(self, id: str, site: str, captioner: Captioner, outer: Group) -> Group:
         """Gives the state its box, if it has one, in a group that can take its bodies too."""
-        outer.append(group := [])
+        group: Group = []
+        outer.append(group)
         if caption := caption_of(id, captioner):
             state = captioner.graph.states[id]
             box = self.boxes[site] = Box(site, caption, state.position)

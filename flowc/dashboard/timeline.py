@@ -76,7 +76,7 @@ def _critical_among(siblings: Sequence[Visit]) -> set[Visit]:
     chain, index = set(), len(by_end) - 1
     while index >= 0:
         chain.add(visit := by_end[index])
-        index = bisect_left(by_end, visit.started, hi=index, key=_end_of) - 1
+        index = bisect_left(by_end, float(visit.started), hi=index, key=_end_of) - 1
     return chain
 
 
