@@ -5,7 +5,7 @@
 
 No run takes the second way, since an id is never empty. It stands for the other run, so that
 whatever follows calls (policies, untrusted text, bounds, scopes, the binding of tools) follows
-this one too. It may or may not be taken and may end in any way, so nothing can be concluded from it.
+this one too. It may or may not be taken, and may end in any way, so nothing follows from it.
 """
 
 from flowc.compiler.ir import runs

@@ -66,7 +66,7 @@ def test_a_chain_runs_finally_and_not_undo_and_keeps_its_signals(load, engine):
     flow = load("""tool note(what: str)
     flow main(n: int = 0) -> str {
       if n == 0 { wait("go") }
-      if n == 300 { return wait("early") }
+      if n == 10 { return wait("early") }
       note("step") with undo=note("undo")
       try { restart({"n": n + 1}) } finally { note("finally") }
     }""")
@@ -77,7 +77,7 @@ def test_a_chain_runs_finally_and_not_undo_and_keeps_its_signals(load, engine):
     first = engine.signal("a", "go", tools=tools)
     assert first.status == "stopped"
     assert engine.history(first.output["successor"]).inputs == {"n": 1}
-    assert notes == ["step", "finally"] * 300
+    assert notes == ["step", "finally"] * 10
     assert [engine.get(it.id).output for it in engine.list(status="completed")] == ["kept"]
 
 
@@ -116,7 +116,8 @@ def test_a_successor_has_the_deployed_graph_if_that_takes_it(load, engine, param
         ),
         (
             'tool pay()\nflow c(real: bool) { if real { pay() }\n restart({"real": True}) }\n'
-            'flow main() { start(c, {"real": False}) }\npolicy p { flows = [main]\n never = [pay] }',
+            'flow main() { start(c, {"real": False}) }\n'
+            'policy p { flows = [main]\n never = [pay] }',
             "E0601",
         ),
         (
@@ -135,3 +136,10 @@ def test_a_successor_has_the_deployed_graph_if_that_takes_it(load, engine, param
 def test_what_is_refused(load, text, complaint):
     with pytest.raises(flowc.CompileError, match=complaint):
         load(text)
+
+
+def test_a_long_chain_takes_no_stack(load):
+    flow = load('flow main(n: int = 0) { if n < 500 { restart({"n": n + 1}) } }')
+    with flowc.Engine(None) as engine:
+        engine.run(flow)
+        assert engine.history(engine.list(status="completed")[0].id).inputs == {"n": 500}
