@@ -1,5 +1,8 @@
 """`start` and `restart`."""
 
+import asyncio
+import threading
+
 import pytest
 
 import flowc
@@ -117,7 +120,7 @@ def test_a_successor_has_the_deployed_graph_if_that_takes_it(load, engine, param
         (
             'tool pay()\nflow c(real: bool) { if real { pay() }\n restart({"real": True}) }\n'
             'flow main() { start(c, {"real": False}) }\n'
-            'policy p { flows = [main]\n never = [pay] }',
+            "policy p { flows = [main]\n never = [pay] }",
             "E0601",
         ),
         (
@@ -143,3 +146,39 @@ def test_a_long_chain_takes_no_stack(load):
     with flowc.Engine(None) as engine:
         engine.run(flow)
         assert engine.history(engine.list(status="completed")[0].id).inputs == {"n": 500}
+
+
+def test_a_child_of_a_built_flow_has_its_tools_and_its_review_policy(engine):
+    def double(n: int) -> int:
+        return 2 * n
+
+    @flowc.flow
+    def child(f, n: int) -> int:
+        f.wait("go")
+        return f.step(double)(n)
+
+    @flowc.flow
+    def parent(f) -> str:
+        return f.start(child, {"n": 4}, id="c")
+
+    engine.run(parent, review="last")
+    assert [(it.kind, it.shows) for it in engine.signal("c", "go").waiting] == [("review", 8)]
+
+
+def test_a_child_that_is_cut_short_can_be_resumed(load, tmp_path):
+    flow = load("""tool work() -> int
+    flow child() -> int { return work() }
+    flow main() { start(child, id="c") }""")
+    began = threading.Event()
+
+    async def hang():
+        began.set()
+        await asyncio.Event().wait()
+
+    with flowc.Engine(tmp_path / "runs.db", tools={"work": hang}) as engine:
+        engine.start(flow, id="p")
+        assert began.wait(30)
+    with flowc.Engine(tmp_path / "runs.db", tools={"work": lambda: 1}) as engine:
+        assert engine.resume("p").status == "completed"
+        assert engine.resume("c").output == 1
+        assert len(engine.list()) == 2
