@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, TextIO
 
 import anyio
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.types import Receive, Scope, Send
 
 from flowc.runtime import Engine
 
@@ -46,7 +47,13 @@ def over_http(
     inner = server.streamable_http_app(transport_security=left_to_the_gate)
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     token = app.state.token = access.token_for(None)
-    app.mount("", gate.Gate(inner, access.Access(token, [host, *hosts], read_only=False)))
+    guarded = gate.Gate(inner, access.Access(token, [host, *hosts], read_only=False))
+
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        with suppress(asyncio.CancelledError):  # A call that is open at shutdown is no fault.
+            await guarded(scope, receive, send)
+
+    app.mount("", handle)
 
     def announce(url: str) -> None:
         say(f"Serving at {url.partition('#')[0]}mcp")

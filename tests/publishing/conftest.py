@@ -34,7 +34,8 @@ class Desk:
 
     def kill(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stderr.close()
 
 
 @pytest.fixture(scope="session")

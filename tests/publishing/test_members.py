@@ -111,3 +111,31 @@ def test_a_remote_question_is_neither_a_yes_nor_another_call(desk):
     gated = "tool pay() -> str\npolicy careful { gated = [pay] }\n"
     with pytest.raises(flowc.CompileError, match="pay"):
         flowc.loads(gated + source.replace("return crew(task)", "crew(task); return pay()"))
+
+
+def test_a_call_that_is_gated_and_once_is_approved_once(desk):
+    source = team(desk, "order").replace("mcp = desk;", "mcp = desk; approve = True; once = True;")
+    flow = flowc.loads(source + "policy careful { gated = [remote] }")
+    with flowc.Engine(None) as engine:
+        run, kinds = engine.run(flow, {"task": "wax"}), []
+        for answer in (True, 4, True):
+            kinds.append(run.waiting[0].kind)
+            run = engine.answer(run.id, run.waiting[0].id, answer)
+    assert (kinds, run.output) == (["call", "input", "approve"], "buy 4 wax")
+
+
+def test_a_server_that_is_restarted_gently_is_joined_again(tmp_path):
+    desk = Desk(tmp_path)
+    desk.start()
+    try:
+        with flowc.Engine(None) as engine:
+            handle = engine.start(flowc.loads(team(desk, "slow")), {"task": "tea"})
+            until((tmp_path / "tea.held").exists)
+            desk.process.terminate()
+            assert "Traceback" not in desk.process.communicate()[1]
+            (tmp_path / "tea.go").touch()
+            desk.start()
+            assert handle.wait(60).output == "after tea"
+    finally:
+        desk.kill()
+    assert notes(tmp_path, "tea") == ["before tea", "after tea"]

@@ -1,6 +1,7 @@
 """Each rewrite, before and after. `pytest --snapshot-update` records a deliberate change."""
 
 import difflib
+from pathlib import Path
 
 import pytest
 
@@ -36,16 +37,20 @@ BODIES = {
     "retry": "work('a') with retry=2",
     "once": "receipt = work('charge') with once=True, timeout=5s",
     "timeout": "work('a') with timeout=5s",
+    "relay": "far()",
 }
+REMOTE = """
+    mcp desk { command = ["desk"]; pin = "desk.tools.json" }
+    tool far() { mcp = desk }"""
 
 COORDINATION = ("peers", "takeover", "team", "strategy", "delegation")
 """These have their snapshots in tests/teams."""
-AROUND_REQUESTS = ("failover", "meter")
+WRAPPING = ("failover", "meter", "relay")
 """These wrap a state that stays, and so would find it again."""
 
 
 def compiled(body):
-    return flowc.loads(f"""
+    source = f"""
         tool work(text: str) -> str {{ doc = "Do some work." }}
         agent clerk {{ role = "Clerk"; tools = [work] }}
         guardrail polite {{ on = "output"; deny = "rude" }}
@@ -53,7 +58,8 @@ def compiled(body):
         flow main(xs: list[str]) -> Any {{
           {body}
           {"" if body.startswith("return") else "return None"}
-        }}""")
+        }}"""
+    return flowc.loads(source + (REMOTE if "far()" in body else ""), folder=Path(__file__).parent)
 
 
 @pytest.mark.parametrize("name", [it for it in REWRITES if it not in COORDINATION])
@@ -71,7 +77,7 @@ def test_a_rewrite_leaves_its_input_alone_and_nothing_for_itself_to_do(name):
     as_it_was = before.model_dump_json()
     after = REWRITES[name](before)
     assert before.model_dump_json() == as_it_was
-    assert name in AROUND_REQUESTS or REWRITES[name](after) == after
+    assert name in WRAPPING or REWRITES[name](after) == after
 
 
 def test_comments_and_layout_change_neither_the_text_nor_the_hash():
