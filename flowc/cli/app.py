@@ -296,10 +296,11 @@ def signal(run: str, name: str, value: str, store: str | None, as_json: bool) ->
 @json_option
 def cancel(run: str, store: str | None, as_json: bool) -> None:
     """Cancel a run, and wait for it to clean up."""
+    from flowc.cli import replies
     from flowc.cli.advancing import deliver
 
     with open_shell(as_json, store) as shell:
-        deliver(shell, run, lambda engine: engine.cancel(run))
+        deliver(shell, run, lambda engine: replies.cancel(engine, run))
 
 
 @app.command()
