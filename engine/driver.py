@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Final, TypeAlias
@@ -255,6 +255,16 @@ class Driver:
         self, run_id: str, take: Callable[[], bool], open_tenure: Callable[[], Tenure]
     ) -> Run | None:
         """Take the run and drive it. None if it cannot be taken."""
+        async with AsyncExitStack() as afterwards:
+            return await self._hold(run_id, take, open_tenure, afterwards)
+
+    async def _hold(
+        self,
+        run_id: str,
+        take: Callable[[], bool],
+        open_tenure: Callable[[], Tenure],
+        afterwards: AsyncExitStack,
+    ) -> Run | None:
         taken, tenure = False, None
 
         def write() -> None:
@@ -267,6 +277,9 @@ class Driver:
                 return None
             tenure = self._tenures[run_id] = open_tenure()
             self._watch_mail()
+            hosting = isinstance(tenure, RestartingTenure) and tenure.hosting
+            if hosting and not current_family.get(None):
+                await afterwards.enter_async_context(self._family(hosting))
             return await tenure.drive()
         except BaseException:
             self._committer.flush()
