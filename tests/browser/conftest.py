@@ -48,5 +48,6 @@ def model():
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, model, browser):
     folder = tmp_path_factory.mktemp("served")
-    with Server(folder, *FLOWC, "serve", SHOP, environ=model.environ) as server:
+    command = (*FLOWC, "serve", SHOP, "--stall-after", "2")
+    with Server(folder, *command, environ=model.environ) as server:
         yield server

@@ -142,6 +142,37 @@ def test_the_inbox_keeps_what_is_typed_and_shows_markup_as_text(page, server):
     expect(page.locator("main img, main script")).to_have_count(0)
 
 
+def test_the_second_click_of_a_double_click_answers_nothing(page, server):
+    watch(page, server, "twice", "letter", text="Hello")
+    button(page, "Approve").dispatch_event("click", {"detail": 2})
+    button(page, "Edit").click()
+    field(page, "Value").fill("Goodbye")
+    button(page, "Approve with edits").click()
+    expect(inspector(page)).to_contain_text("Sent: Goodbye")
+
+
+def test_a_stalled_run_is_flagged_with_its_reason(page, server, model):
+    model.respond.may_finish.clear()
+    server.call("runs", flow="refund", inputs={"order": "A17", "amount": 0}, id="slow")
+    visit(page, server, "runs")
+    row = page.get_by_role("row").filter(has_text="slow")
+    expect(row.locator(".badge")).to_have_text(["running", "stalled"])
+    expect(row).to_contain_text("note/request")
+    model.respond.may_finish.set()
+    expect(row.locator(".badge")).to_have_text(["completed"])
+
+
+def test_the_theme_follows_the_system_until_one_is_chosen(page, server):
+    light, dark = "rgb(246, 247, 249)", "rgb(15, 17, 22)"
+    visit(page, server, "runs")
+    expect(page.locator("body")).to_have_css("background-color", light)
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", dark)
+    button(page, "Switch between light and dark").click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", light)
+
+
 def test_a_form_is_made_from_the_schema_and_survives_a_refusal(page, server):
     watch(page, server, "address", "address")
     field(page, "street").fill("Mill Lane")

@@ -14,7 +14,7 @@ from fastapi import FastAPI
 from flowc.server import make_app
 
 PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
-flow = flowc.compile("flow main(photo: Media) -> Media { return photo }")
+flow = flowc.loads("flow main(photo: Media) -> Media { return photo }")
 with flowc.Engine("runs.db") as engine, socket.create_server(("127.0.0.1", 0)) as listener:
     engine.run(flow, {"photo": flowc.Media(base64.b64decode(PIXEL))}, id="photo")
     site = FastAPI()
@@ -26,7 +26,7 @@ with flowc.Engine("runs.db") as engine, socket.create_server(("127.0.0.1", 0)) a
 
 def flowc(folder, *arguments):
     command = [sys.executable, *FLOWC, *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True).stdout
 
 
 def test_a_file_is_redrawn_when_it_is_saved(page, tmp_path):

@@ -18,6 +18,7 @@ export function runPage({ signal, site, name: id }) {
   const steps = timeline(`${route}/steps`, pickStep);
   const details = inspector({ route, onpick: pickStep, onfork: site.read_only ? null : (step) => fork(id, step) });
   const questions = questionList({ readOnly: site.read_only, onanswer: () => wake() });
+  const loading = h("p.empty.muted", "Loading…");
   let [run, drawnAs] = [null, null];
 
   function pickStep({ path, box }) {
@@ -31,11 +32,11 @@ export function runPage({ signal, site, name: id }) {
   }
 
   async function refresh() {
-    const [state, summary] = await Promise.all([get(route), get(`${route}/summary`)]);
-    run = { ...summary, ...state };
-    const signature = JSON.stringify(run);
-    if (isFinished(run.status) && signature === drawnAs) return;
-    workspace.hidden = false;
+    const summary = await get(`${route}/summary`);
+    const signature = JSON.stringify(summary);
+    if (isFinished(summary.status) && signature === drawnAs) return;
+    run = { ...summary, ...(await get(route)) };
+    [loading.hidden, workspace.hidden] = [true, false];
     redraw(title, [run.flow, run.status], () => [h("h1", run.flow), badge(run.status)]);
     redraw(figures, figuresOf(run), facts);
     redraw(notices, [run.error, run.stalled], () => noticesOf(run));
@@ -58,7 +59,7 @@ export function runPage({ signal, site, name: id }) {
 
   const crumbs = h("small", h("a", { href: "#/runs" }, "Runs"), " / ", h("span.code", id));
   const heading = h("header.heading", h("div", crumbs, title), figures, actions);
-  return { title: id, element: h("div.page.full", heading, problem.element, notices, workspace) };
+  return { title: id, element: h("div.page.full", heading, problem.element, notices, loading, workspace) };
 }
 
 function figuresOf({ started_at, seconds, usage, wake_at }) {
