@@ -22,5 +22,6 @@ async def ask_if_written(
         guarded[f"`{OWN}/` name"] = name
     for what, value in guarded.items():
         if value and encode(value) not in program.text:
-            raise Fault("Model", f"a model's {what} must be written out in the flow, not computed")
+            advice = "give the whole of it in a constant or a `model` declaration"
+            raise Fault("Model", f"a model's {what} must be written out in the flow: {advice}")
     return await ask(request, call)

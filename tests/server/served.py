@@ -81,9 +81,8 @@ def in_a_thread(app):
 
 
 @contextmanager
-def in_a_process(folder, **environ):
+def in_a_process(folder, command=(FLOWC, "serve", ".", "--port", "0"), **environ):
     """Yields the process and the URL that it printed."""
-    command = [FLOWC, "serve", ".", "--port", "0"]
     environ = os.environ | environ
     with subprocess.Popen(command, cwd=folder, env=environ, stdout=-1, text=True) as process:
         try:

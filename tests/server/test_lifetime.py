@@ -1,17 +1,31 @@
 import asyncio
 import signal
 import socket
-import subprocess
+import sys
 from contextlib import asynccontextmanager
 
 import pytest
 from fastapi import FastAPI
 
 import flowc
-from flowc.server import make_app, running
-from tests.server.served import FLOWC, TOKEN, Client, in_a_process, in_a_thread, until
+from flowc.server import make_app, running, serve
+from tests.server.served import TOKEN, Client, in_a_process, in_a_thread, until
 
 SLOW = "tool work() -> str\nflow job() -> str {\n  return work()\n}"
+EMBEDDED = f"""
+import sys, time
+import flowc, flowc.server
+
+def work():
+    print("working", flush=True)
+    time.sleep(0.5)
+    return "done"
+
+sys.stderr = sys.stdout
+with flowc.Engine("runs.db", tools=dict(work=work)) as engine:
+    flowc.server.serve(engine, [flowc.loads({SLOW!r})], port=0, token={TOKEN!r})
+    print(engine.get("one").output)
+"""
 
 
 def test_sigterm_ends_open_streams_and_the_next_server_recovers_the_run(folder):
@@ -28,12 +42,23 @@ def test_sigterm_ends_open_streams_and_the_next_server_recovers_the_run(folder):
         api.when(run, "running")
 
 
-def test_a_port_in_use_is_refused(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        command = [FLOWC, "serve", "--port", str(taken.getsockname()[1])]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 2
-    assert done.stderr.startswith("error: cannot listen on 127.0.0.1")
+def test_an_embedded_engine_is_served_with_its_tools_and_drains_on_ctrl_c(tmp_path):
+    command = [sys.executable, "-c", EMBEDDED]
+    with in_a_process(tmp_path, command) as (process, url), Client(url) as api:
+        assert TOKEN not in url
+        api.start("job", id="one")
+        assert process.stdout.readline() == "working\n"
+        process.send_signal(signal.SIGINT)
+        assert (process.stdout.read(), process.wait(30)) == ("done\n", 0)
+
+
+def test_a_port_in_use_is_refused():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        flowc.Engine(None) as engine,
+        pytest.raises(flowc.Refused, match=r"cannot listen on 127\.0\.0\.1"),
+    ):
+        serve(engine, port=taken.getsockname()[1])
 
 
 def test_a_mounted_app_keeps_runs_from_its_first_request(folder, tmp_path):
