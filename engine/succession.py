@@ -74,7 +74,8 @@ class RestartingTenure(Tenure):
         queued = (entry for queue in interpreter.signals.values() for entry in queue)
         sent = sorted(queued, key=lambda entry: entry.seq)
         if interpreter.root.cancelled:  # It came while `finally` ran.
-            sent.append(Entry(0, now, "cancel"))
+            journal = (*self._store.entries(old.id), *self._entries)
+            sent += [entry for entry in journal if entry.kind == "cancel"][:1]
         entries = [replace(entry, seq=seq, at=now) for seq, entry in enumerate(sent, 1)]
         media = media_in([inputs, *(entry.value for entry in entries)], self._store, old.id)
         return Offspring(launch, program, media, entries)

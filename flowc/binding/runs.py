@@ -32,7 +32,7 @@ async def _start(pinned: Program, parent: Launch, given: dict[str, Json], call: 
     if given["scopes"] is not None:  # Or else nothing in the graph narrows them.
         settings["scopes"] = given["scopes"]
     try:
-        id = _id_for(parent, call) if given["id"] is None else valid(given["id"])
+        id = _id_for(call) if given["id"] is None else valid(given["id"])
         launch = Launch(id, program.digest, flow, inputs, settings, call.resources.clock.now())
         media = media_in(inputs, store, parent.id)
         await current_family.get().start(Offspring(launch, program, media))
@@ -46,12 +46,17 @@ async def _restart(
 ) -> Json:
     """The successor is stored only when this run has ended, after its `finally` blocks."""
     pinned.input_check(launch.flow)(given["inputs"])
-    return _id_for(launch, call)
+    return _id_for(call)
 
 
-def _id_for(launch: Launch, call: Invocation) -> str:
-    """The time tells this run from a pruned one that had its id."""
-    return blake2b(f"{call.idempotency_key} {launch.at}".encode(), digest_size=8).hexdigest()
+def _id_for(call: Invocation) -> str:
+    """The time tells this run from a pruned one that had its id.
+
+    It is the store's, since a new run is bound before its time is settled.
+    """
+    info = call.resources.store.info(call.run_id)
+    assert info
+    return blake2b(f"{call.idempotency_key} {info.started_at}".encode(), digest_size=8).hexdigest()
 
 
 @lru_cache(maxsize=64)
