@@ -67,7 +67,7 @@ class Family:
             await self._drive(offspring)
 
         task = self._adopt(offspring.launch.id, drive())
-        task.add_done_callback(lambda _: has_begun or give_up())
+        task.add_done_callback(lambda _: None if has_begun else give_up())
 
     def _adopt(self, run_id: str, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def finished(task: asyncio.Task[None]) -> None:

@@ -111,7 +111,7 @@ class _Calls:
             if not isinstance(reply, types.ElicitResult):
                 form = form_of(question, problem)
                 if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
-                    asked = {question.id: types.ElicitRequest(params=form)}
+                    asked: types.InputRequests = {question.id: types.ElicitRequest(params=form)}
                     return types.InputRequiredResult(input_requests=asked, request_state=run.id)
                 reply = await _elicit(context, form)
             if not is_answered(question, reply):

@@ -19,7 +19,8 @@ def over_stdio(server: Server[Any], engine: Engine, wire: TextIO) -> None:
 
     async def serve() -> None:
         async with engine, stdio_server(stdout=anyio.wrap_file(wire)) as streams:
-            await server.run(*streams, server.create_initialization_options())
+            reading, writing = streams
+            await server.run(reading, writing, server.create_initialization_options())
 
     asyncio.run(serve())
 

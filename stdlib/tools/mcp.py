@@ -47,6 +47,8 @@ async def _past_questions(
     contract: Contract, mcp: Mcp, folder: Path, arguments: dict[str, Json], invocation: Invocation
 ) -> CallToolResult:
     """Fails with the next question, if there is one. The step then comes back with the answer."""
+    from mcp.types import InputRequiredResult
+
     round = Round()
     if reply := (await invocation.read_cells([REPLY]))[REPLY]:
         invocation.spent["tool_calls"] = 0  # It is still the same call.
@@ -58,7 +60,7 @@ async def _past_questions(
         result = await calls.make(mcp, folder, arguments, round, invocation)
         if len(result.model_dump_json(exclude_none=True).encode()) > contract.max_bytes:
             raise contract.too_large()
-        if not hasattr(result, "input_requests"):
+        if not isinstance(result, InputRequiredResult):
             return result
         if not (round := Round.of(result)).forms:
             await asyncio.sleep(_POLL_SECONDS)
