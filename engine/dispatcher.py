@@ -52,6 +52,7 @@ class Dispatcher:
         self._kinds_with_tasks = ("effect", "answer") if asker else ("effect",)
         self._loop = asyncio.get_running_loop()
         self.tasks: dict[Operation, asyncio.Task[None]] = {}
+        self.held_back: list[Operation] = []
         self._stopping: set[asyncio.Task[None]] = set()
         self._timers: dict[Operation, Cancel] = {}
         self._arrivals: list[Arrival] = []
@@ -205,6 +206,14 @@ class _Attempt(Invocation):
     @property
     def idempotency_key(self) -> str:  # type: ignore[override]
         return f"{self.run_id}/{self._operation.key}"
+
+    @property
+    def step(self) -> str:  # type: ignore[override]
+        return self._operation.id
+
+    async def hold_back(self) -> None:
+        self._dispatcher.held_back.append(self._operation)
+        await asyncio.Event().wait()
 
     def stream(self, text: str, /) -> None:
         self._dispatcher.report(self._operation, TextStreamed, text)

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Final, TypeAlias
@@ -11,6 +11,7 @@ from typing import Final, TypeAlias
 import orjson
 
 from flowc.compiler.ir.node import Json
+from flowc.engine import unbegun
 from flowc.engine.announcer import has_audience
 from flowc.engine.archive import Archive
 from flowc.engine.builtins import builtin_handlers
@@ -48,6 +49,7 @@ class Driver:
         self.resources = Resources(self._store, self._committer, clock)
         self._builtins = builtin_handlers(clock.now)
         self._tenures: dict[str, Tenure] = {}
+        self._errands: dict[object, str] = {}
         self._mail_check: asyncio.TimerHandle | None = None
         self.resources.get(Doorbell).ring = partial(_notice_mail, self._tenures)
 
@@ -61,12 +63,32 @@ class Driver:
         hosting: Hosting,
     ) -> Run:
         """Start a run, or join the one that already has this id and these inputs."""
-        async with self._family(hosting):
+        async with self._errand(run_id, hosting):
             return await self._run(program, run_id, flow, given, settings, hosting)
+
+    async def set_aside(
+        self,
+        program: Program,
+        run_id: str,
+        flow: str,
+        given: dict[str, Json] | Parcel,
+        settings: dict[str, Json],
+    ) -> None:
+        """Store a run as waiting and due, for whoever can host it, unless its id is taken."""
+        inputs, media = unpacked(given)
+        launch = Launch(run_id, program.digest, flow, inputs, settings, self._clock.now())
+        first = Replica.begin(program, launch).interpreter.pending.values()
+
+        def write() -> None:
+            if self._create(launch, program, media):
+                unbegun.note(self._store, run_id, first)
+                self._store.release(run_id, "waiting", launch.at)
+
+        await self._committer.commit(write)
 
     async def resume(self, run_id: str, hosting: Hosting, force: bool = False) -> Run:
         """Go on after a crash, or from the step that failed."""
-        async with self._family(hosting):
+        async with self._errand(run_id, hosting):
             return await self._resume(run_id, hosting, force)
 
     async def take_up(
@@ -75,7 +97,7 @@ class Driver:
         """Drive the run if `claim` gets it. Unlike `resume`, this never retries a failure."""
         replica = self._archive.replica(run_id)
         recover = partial(self._recover, replica, _host_of(replica, hosting))
-        async with self._family(hosting):
+        async with self._errand(run_id, hosting):
             return await self._own(run_id, partial(claim, replica), recover)
 
     async def send(self, run_id: str, message: Message, hosting: Hosting) -> Run:
@@ -84,7 +106,7 @@ class Driver:
         A signal or a cancellation for a run that has restarted goes to its newest successor.
         """
         follows = message.kind != "answer"
-        async with self._family(hosting):
+        async with self._errand(run_id, hosting):
             while True:
                 run_id = latest_of(self._store, run_id) if follows else run_id
                 try:
@@ -92,6 +114,10 @@ class Driver:
                 except Refused:
                     if not follows or latest_of(self._store, run_id) == run_id:
                         raise
+
+    def sought(self) -> set[str]:
+        """The runs that a call here drives, or is about to."""
+        return set(self._errands.values())
 
     def is_driving(self, run_id: str) -> bool:
         return run_id in self._tenures
@@ -151,6 +177,16 @@ class Driver:
         if receipt and receipt.refusal:
             raise Conflict(receipt.refusal)
         return run
+
+    @asynccontextmanager
+    async def _errand(self, run_id: str, hosting: Hosting) -> AsyncIterator[None]:
+        """Leaving it waits for the runs that this one has led to."""
+        async with self._family(hosting):
+            self._errands[errand := object()] = run_id
+            try:
+                yield
+            finally:
+                del self._errands[errand]
 
     def _family(self, hosting: Hosting) -> Family:
         return Family(partial(self._start, hosting), partial(self._rear, hosting))
@@ -255,16 +291,6 @@ class Driver:
         self, run_id: str, take: Callable[[], bool], open_tenure: Callable[[], Tenure]
     ) -> Run | None:
         """Take the run and drive it. None if it cannot be taken."""
-        async with AsyncExitStack() as afterwards:
-            return await self._hold(run_id, take, open_tenure, afterwards)
-
-    async def _hold(
-        self,
-        run_id: str,
-        take: Callable[[], bool],
-        open_tenure: Callable[[], Tenure],
-        afterwards: AsyncExitStack,
-    ) -> Run | None:
         taken, tenure = False, None
 
         def write() -> None:
@@ -277,9 +303,6 @@ class Driver:
                 return None
             tenure = self._tenures[run_id] = open_tenure()
             self._watch_mail()
-            hosting = isinstance(tenure, RestartingTenure) and tenure.hosting
-            if hosting and not current_family.get(None):
-                await afterwards.enter_async_context(self._family(hosting))
             return await tenure.drive()
         except BaseException:
             self._committer.flush()

@@ -1,5 +1,6 @@
 """How a driver calls the world."""
 
+import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,6 +17,10 @@ def _unheard(_: Json) -> None:
 
 async def _no_cells(names: Iterable[str]) -> dict[str, Json]:
     return dict.fromkeys(names)
+
+
+async def _for_ever() -> None:
+    await asyncio.Event().wait()
 
 
 class Failure(Exception):
@@ -109,6 +114,10 @@ class Invocation:
     private: Mapping[str, Any] = field(default_factory=dict, repr=False)
     read_cells: Callable[[Iterable[str]], Awaitable[dict[str, Json]]] = _no_cells
     """The cells as its frame sees them, once the results that have arrived so far are applied."""
+    step: str = ""
+    """The path of this attempt."""
+    hold_back: Callable[[], Awaitable[None]] = _for_ever
+    """Leaves the call, not begun, to the run's next owner. It ends only by being cancelled."""
 
 
 Handler: TypeAlias = Callable[[dict[str, Json], Invocation], Awaitable[Json]]

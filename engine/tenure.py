@@ -10,6 +10,7 @@ from typing import Final, Self
 
 from flowc.compiler.ir.node import Json, frozen
 from flowc.compiler.ir.states import INTERRUPTED, OK
+from flowc.engine import unbegun
 from flowc.engine.announcer import Announcer
 from flowc.engine.builtins import WARN
 from flowc.engine.dispatcher import Asker as Asker
@@ -76,6 +77,7 @@ class Tenure:
         self._entries: list[Entry] = []
         self._receipts: dict[int, Receipt] = {}
         self._snapshot: bytes | None = None
+        self._begins_unbegun = False
         self._status: Status | None = None
         """The one to let the run go with, if there is nothing more to do here."""
 
@@ -93,9 +95,12 @@ class Tenure:
         for operation in sorted(overdue, key=lambda op: op.due or 0):
             if awaits(operation):
                 self._record_result(operation, OK, None)
-        for operation in left_over:
-            if operation.kind == "effect" and awaits(operation) and operation.frame.once_frame():
+        once_calls = list(filter(unbegun.is_once_call, left_over))
+        spared = unbegun.noted(self._store, self._run_id)
+        for operation in once_calls:
+            if awaits(operation) and operation.id not in spared:
                 self._record_result(operation, INTERRUPTED, None)
+        self._begins_unbegun = bool(spared)
         self._has_mail = True
         return self
 
@@ -145,12 +150,16 @@ class Tenure:
         except BaseException as error:
             self.fail(error)
             return False
-        return bool(self._entries or self._receipts or self._snapshot or self._status)
+        has_news = self._entries or self._receipts or self._snapshot or self._status
+        return bool(has_news) or self._begins_unbegun
 
     def write(self) -> None:
         entries, snapshot = self._entries, self._snapshot
         self._entries, self._snapshot = [], None
         self._store.append(self._run_id, entries, snapshot)
+        if self._begins_unbegun:
+            self._begins_unbegun = False
+            unbegun.forget(self._store, self._run_id)
         while self._receipts:
             self._store.settle(*self._receipts.popitem())
         if self._status:
@@ -222,9 +231,15 @@ class Tenure:
     def _keep_what_has_arrived(self) -> None:
         for arrival in self._dispatcher.take_arrivals():
             self._record_result(*arrival)
-        if self._entries and not self.released:
+        held_back = list(filter(self._interpreter.awaits, self._dispatcher.held_back))
+
+        def write() -> None:
+            self.write()
+            unbegun.note(self._store, self._run_id, held_back)
+
+        if (self._entries or held_back) and not self.released:
             self._status = None
-            self._committer.commit(self.write).cancel()
+            self._committer.commit(write).cancel()
         self._committer.flush()
 
     # Acting

@@ -297,10 +297,12 @@ class Engine:
     def list(
         self, limit: int = 50, *, status: Status | None = None, flow: str | None = None
     ) -> RunInfos:
-        """The newest runs first."""
+        """The newest runs first. A `main` that is deployed goes by its deployed name."""
+        from flowc.serving.names import FlowNames
+
         if status not in (None, *get_args(Status)):
             raise Refused(f"a status is one of {', '.join(get_args(Status))}, not {status!r}")
-        return self._archive.store.runs(max(limit, 0), status, flow and valid(flow))
+        return FlowNames(self._archive).listing(max(limit, 0), status, flow and valid(flow))
 
     async def aget(self, run_id: str) -> Run:
         return await asyncio.to_thread(self.get, run_id)
@@ -406,6 +408,11 @@ class Engine:
         self._lender.remember(run.id, flow)  # A run that had finished was not hosted.
         return self._lender.present(run)
 
+    async def _set_aside(self, request: Request) -> None:
+        await self._worker().driver.set_aside(
+            request.program, request.id, request.flow, request.inputs, request.settings
+        )
+
     async def _resume(
         self,
         run_id: str,
@@ -434,7 +441,7 @@ class Engine:
         self, run_id: str, claim: Callable[[Replica], bool], loans: Loans
     ) -> Run | None:
         worker, hosting = self._worker(), self._hosting(loans, None)
-        return await worker.attend(run_id, worker.take_up(run_id, hosting, claim))
+        return await worker.attend(run_id, worker.driver.take_up(run_id, hosting, claim))
 
     def _refuse_deadlock(self, run_id: str) -> None:
         loop = blocked_loop.get()

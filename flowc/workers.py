@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from functools import partial
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from flowc.background import blocked_loop
 from flowc.engine.archive import Archive
 from flowc.engine.clocks import Clock
-from flowc.engine.driver import Driver, Hosting, _host_of
+from flowc.engine.driver import Driver, Hosting
 from flowc.engine.errors import Refused
-from flowc.engine.replay import Replica
 from flowc.engine.views import Run
 
 T = TypeVar("T")
+
+attended_run: ContextVar[str] = ContextVar("attended_run")
+"""The run that `attend` was given. Those that it starts, and its successors, see the same."""
 
 
 class Worker:
@@ -46,7 +48,9 @@ class Worker:
     async def attend(self, run_id: str, work: Coroutine[Any, Any, T]) -> T | Run:
         """Do the work for a caller who waits, in such a way that `close` can end it."""
         blocked_loop.set(None)  # The run and its tools may outlast the call that blocks.
-        task = asyncio.create_task(work)
+        context = copy_context()
+        context.run(attended_run.set, run_id)
+        task = asyncio.create_task(work, context=context)
         self._calls[task] = run_id
         task.add_done_callback(self._calls.pop)
         try:
@@ -72,14 +76,6 @@ class Worker:
             if run_id in run_ids and call not in self._let_go:
                 self._let_go.add(call)
                 call.cancel()
-
-    async def take_up(
-        self, run_id: str, hosting: Hosting, claim: Callable[[Replica], bool]
-    ) -> Run | None:
-        """Drive the run if `claim` gets it. Unlike `resume`, this never retries a failure."""
-        driver, replica = self.driver, self._archive.replica(run_id)
-        recover = partial(driver._recover, replica, _host_of(replica, hosting))
-        return await driver._own(run_id, partial(claim, replica), recover)
 
     async def close(self) -> None:
         self._is_closed = True

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from flowc.engine.stores.protocol import Store
     from flowc.engine.views import Run
     from flowc.flows import Flow
-    from flowc.runtime import Engine
+    from flowc.runtime import Engine, RunOptions
 
 GRACE_SECONDS: Final = 60
 """A tick that is found later than this has been missed."""
@@ -90,15 +90,26 @@ async def _start(engine: Engine, standing: Standing, promised: Tick) -> Tick:
     store, run_id = engine._store, str(promised.run)
     try:
         if not store.info(run_id):
-            flow, metadata = _newest(store, standing), {"schedule": standing.name}
-            await engine.astart(flow, standing.schedule.inputs, id=run_id, metadata=metadata)
+            await _launch(engine, standing, run_id)
     except StoreError:
         raise  # The promise stands, for the next beat.
-    except Exception as error:  # Binding imports the flow's Python, which may raise anything.
+    except Refused as refusal:
         if not store.info(run_id):
-            reason = str(error) if isinstance(error, Refused) else repr(error)
-            return Tick(promised.at, "refused", reason=reason)
+            return Tick(promised.at, "refused", reason=str(refusal))
     return replace(promised, outcome="started")
+
+
+async def _launch(engine: Engine, standing: Standing, run_id: str) -> None:
+    flow, inputs = _newest(engine._store, standing), standing.schedule.inputs
+    options: RunOptions = {"id": run_id, "metadata": {"schedule": standing.name}}
+    request = engine._request(flow, inputs, options)
+    try:
+        await engine.astart(flow, inputs, **options)
+    except StoreError:
+        raise
+    except Exception:  # Binding imports the flow's Python, which may raise anything.
+        # Every keeper now tries it, and one that cannot take it flags it with the reason.
+        await engine._set_aside(request)
 
 
 def _note(store: Store, name: str, done: Tick) -> None:

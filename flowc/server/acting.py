@@ -16,9 +16,9 @@ from flowc.handles import AsyncHandle
 from flowc.launching import as_json, run_id_for
 from flowc.runtime import Engine
 from flowc.server import bodies
-from flowc.server.names import FlowNames
 from flowc.server.problems import described, known_run
 from flowc.serving.deployments import Deployments, name_of
+from flowc.serving.names import FlowNames
 
 _REWIND_POLL_SECONDS: Final = 0.01
 

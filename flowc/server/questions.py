@@ -11,7 +11,7 @@ from flowc.engine.errors import Refused
 from flowc.engine.interpreter.program import Program
 from flowc.engine.stores.protocol import RunInfo, Status
 from flowc.engine.views import view_of
-from flowc.server.names import FlowNames
+from flowc.serving.names import FlowNames
 
 _UNFINISHED: Final[tuple[Status, ...]] = ("running", "interrupted", "waiting")
 _ALL: Final = 2**31

@@ -14,10 +14,10 @@ from flowc.engine.spending import Usage
 from flowc.engine.stores.protocol import RunInfo, Status
 from flowc.runtime import Engine
 from flowc.server import bodies
-from flowc.server.names import FlowNames
 from flowc.server.problems import described, known_run
 from flowc.server.questions import Inbox
 from flowc.serving.deployments import Deployments
+from flowc.serving.names import FlowNames
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 _COSTS_REMEMBERED: Final = 10_000

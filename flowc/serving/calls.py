@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, cast
 
 from flowc.compiler.ir.node import Json
 from flowc.engine.driver import Hosting
 from flowc.engine.effects import Handler, Invocation
 from flowc.engine.events import Event, Progressed, TextStreamed
-from flowc.engine.interpreter.frames import Operation
 from flowc.engine.interpreter.program import Program
 from flowc.engine.stores.protocol import Launch
 from flowc.engine.tenure import Host
-
-if TYPE_CHECKING:
-    from flowc.engine.dispatcher import _Attempt
+from flowc.workers import attended_run
 
 
 @dataclass(slots=True)
 class _Activity:
     last_at: float
-    operations: dict[Operation, None] = field(default_factory=dict)
-    """Oldest first."""
+    attended: str
+    steps: dict[int, str] = field(default_factory=dict)
+    """By the identity of the invocation, oldest first."""
 
 
 class Calls:
@@ -44,28 +40,28 @@ class Calls:
         return overseen
 
     def busy_runs(self) -> set[str]:
-        return set(self._by_run)
+        """Each attended run that has a call in flight, or has led to a run that has one."""
+        return {activity.attended for activity in self._by_run.values()}
 
     def silent_for(self, seconds: float) -> Iterator[tuple[str, str]]:
         """Each run whose calls have all been silent that long, with the step of the oldest."""
         since = self._now() - seconds
         for run_id, activity in self._by_run.items():
             if activity.last_at <= since:
-                yield run_id, next(iter(activity.operations)).id
+                yield run_id, next(iter(activity.steps.values()))
 
     async def _call(self, handler: Handler, argument: Json, invocation: Invocation) -> Json:
-        run_id, operation = invocation.run_id, cast("_Attempt", invocation)._operation
-        # The journal counts a `once` call as begun already. Held back, it would be left in doubt.
-        if self.is_closed and not operation.frame.once_frame():
-            await asyncio.Event().wait()
-        activity = self._by_run.setdefault(run_id, _Activity(self._now()))
-        activity.operations[operation], activity.last_at = None, self._now()
+        if self.is_closed:
+            await invocation.hold_back()
+        run_id, now = invocation.run_id, self._now()
+        activity = self._by_run.setdefault(run_id, _Activity(now, attended_run.get(run_id)))
+        activity.steps[id(invocation)], activity.last_at = invocation.step, now
         try:
             return await handler(argument, invocation)
         finally:
-            del activity.operations[operation]
+            del activity.steps[id(invocation)]
             activity.last_at = self._now()
-            if not activity.operations:
+            if not activity.steps:
                 del self._by_run[run_id]
 
     def _hear(self, event: Event) -> None:

@@ -50,7 +50,7 @@ class Keeper:
         """Each is begun on every beat, unless it is still busy from an earlier one."""
         self._calls = Calls(self._now)
         self._refusals, self._recoveries = Refusals(), Recoveries(self._store)
-        self._runs: dict[str, asyncio.Task[None]] = {}
+        self._runs: set[asyncio.Task[None]] = set()
         self._busy: dict[Duty, asyncio.Task[None]] = {}
         self._complaints: dict[Duty, str] = {}
         self._silent: dict[str, str] = {}
@@ -90,7 +90,7 @@ class Keeper:
             self._worker.let_go(attended if loop.time() >= deadline else idle & were_idle)
             were_idle = idle
             await asyncio.sleep(_DRAIN_POLL_SECONDS)
-        await asyncio.gather(*chores, *self._runs.values(), return_exceptions=True)
+        await asyncio.gather(*chores, *self._runs, return_exceptions=True)
 
     async def _beat(self) -> None:
         while True:
@@ -117,14 +117,15 @@ class Keeper:
 
     async def _take_up_runs(self) -> None:
         store, now = self._store, self._now()
-        passed_over = self._refusals.paused(now) | self._worker.attended() | self._runs.keys()
+        passed_over = self._refusals.paused(now) | self._worker.driver.sought()
         room = self._max_runs - len(self._runs)
         interrupted = [info.id for info in reversed(store.runs(2**31, "interrupted"))]
         due = store.due(now, room + len(passed_over))
         for run_id in dict.fromkeys([*interrupted, *store.runs_with_mail(), *due]):
             if room and run_id not in passed_over and self._is_ready(run_id):
                 room -= 1
-                self._runs[run_id] = asyncio.create_task(self._keep(run_id))
+                self._runs.add(task := asyncio.create_task(self._keep(run_id)))
+                task.add_done_callback(self._free_place)
             elif run_id not in passed_over:
                 self._flag_if_crashing(run_id)
         self._has_backlog = not room
@@ -158,10 +159,11 @@ class Keeper:
             reason = str(error) if isinstance(error, Refused) else repr(error)
             with suppress(StoreError):  # The next beat meets it too, and reports it.
                 self._flag(run_id, reason, only_if=partial(self._is_ready, run_id))
-        finally:
-            del self._runs[run_id]
-            if self._has_backlog:
-                self._nudge.set()
+
+    def _free_place(self, task: asyncio.Task[None]) -> None:
+        self._runs.remove(task)
+        if self._has_backlog:
+            self._nudge.set()
 
     # Stalls
 

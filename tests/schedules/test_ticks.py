@@ -37,7 +37,7 @@ class Site:
         path.write_text(f"{tools}\nflow {flow}() -> int {{ {body} }}\n{schedule}")
         Deployments(self.store).deploy(flowc.load(path), self.now())
 
-    def keep(self, at, seconds=2, keepers=3):
+    def keep(self, at, seconds=2, keepers=3, tool="note"):
         """Sets the clock to so long after eight, and lets some keepers work."""
 
         async def note(context: flowc.Context):
@@ -48,7 +48,7 @@ class Site:
             async with AsyncExitStack() as stack:
                 for _ in range(keepers):
                     engine = flowc.Engine(
-                        self.folder / "runs.db", tools={"note": note}, clock=Clock(self.now)
+                        self.folder / "runs.db", tools={tool: note}, clock=Clock(self.now)
                     )
                     await stack.enter_async_context(engine)
                     await stack.enter_async_context(Keeper(engine))
@@ -184,13 +184,25 @@ def test_resume_mends_a_schedule_after_a_clock_that_was_far_ahead(site):
     assert site.last.run == NINE
 
 
-def test_a_refused_run_is_noted_and_stops_nothing(site):
-    site.deploy(body="return absent()")
+@pytest.mark.parametrize("options", ["", " with once=True"])
+def test_a_tick_whose_tool_is_lacking_stalls_until_a_keeper_has_it(site, options):
+    site.deploy(body=f"n = absent(){options}; return n")
     site.deploy(file="b", name="t", flow="other")
     site.keep(at=HOUR)
-    assert site.runs == ["t-20270115T090000Z"]
-    assert site.last.outcome == "refused"
-    assert "absent" in site.last.reason
+    assert site.calls == ["t-20270115T090000Z"]
+    assert "absent" in site.store.info(NINE).stalled
+    site.keep(at=HOUR + 100, tool="absent")
+    assert site.calls[1:] == [NINE]
+    assert site.store.info(NINE).status == "completed"
+
+
+def test_a_tick_that_can_make_no_run_is_noted_and_stops_nothing(site):
+    site.deploy()
+    with site.store.transaction():
+        site.store.records.delete("deployment", "job")
+    site.keep(at=HOUR)
+    assert (site.runs, site.last.outcome) == ([], "refused")
+    assert "not deployed" in site.last.reason
     site.deploy()
     site.keep(at=2 * HOUR)
     assert site.last.run == TEN

@@ -8,7 +8,9 @@ import pytest
 import flowc
 from flowc.engine.clocks import Clock
 from flowc.engine.stores.protocol import Message
+from flowc.governance import Allow
 from flowc.serving import Keeper
+from flowc.serving.folders import deploy_path
 from tests.support.virtual_time import VirtualLoop
 
 TOOL = "tool work(n: int) -> int\n"
@@ -21,7 +23,7 @@ class Site:
         self.path, self.loop, self.stack = path, VirtualLoop(), AsyncExitStack()
         self.calls, self.busy, self.most_busy = [], 0, 0
 
-    def engine(self, seconds=1, **tools):
+    def engine(self, seconds=1, governors=None, **tools):
         async def work(n: int) -> int:
             self.calls.append(n)
             self.busy += 1
@@ -35,7 +37,8 @@ class Site:
             return n
 
         tools = {name: tool for name, tool in ({"work": work} | tools).items() if tool}
-        engine = flowc.Engine(self.path, tools=tools, clock=Clock(self.loop.wall_clock))
+        clock = Clock(self.loop.wall_clock)
+        engine = flowc.Engine(self.path, tools=tools, governors=governors, clock=clock)
         self.stack.push_async_callback(engine.aclose)
         return engine
 
@@ -213,17 +216,84 @@ def test_draining_gives_up_after_the_grace_period(play):
     play(story)
 
 
-def test_draining_leaves_no_once_call_in_doubt(play):
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_draining_leaves_a_once_call_to_the_next_owner_alone(play, is_cut_short):
     text = "flow main() -> int {\n a = work(1)\n b = work(2) with once=True\n return work(3)\n}"
 
     async def story(site):
         async with Keeper(engine := site.engine()):
             await engine.astart(flowc.loads(TOOL + text), id="r")
             await asyncio.sleep(0.5)
-        assert site.calls == [1, 2]
+        assert site.calls == [1]
+        if is_cut_short:
+            async with Keeper(site.engine(), grace=0):
+                await asyncio.sleep(0.5)
         async with Keeper(site.engine()):
+            await asyncio.sleep(5)
+        expected = ("waiting", [1, 2]) if is_cut_short else ("completed", [1, 2, 3])
+        assert (engine.get("r").status, site.calls) == expected
+
+    play(story)
+
+
+def test_a_woken_run_starts_another_whose_call_a_drain_waits_for(play):
+    text = "flow job() -> int { return work(1) }\nflow main() {\n sleep(90s)\n start(job)\n}"
+
+    async def story(site):
+        await (engine := site.engine(seconds=5)).arun(flowc.loads(TOOL + text))
+        async with Keeper(engine):
+            await asyncio.sleep(91)
+        assert ([it.status for it in engine.list()], site.calls) == (["completed"] * 2, [1])
+
+    play(story)
+
+
+def test_a_run_is_woken_while_one_that_it_started_goes_on(play):
+    text = """
+    flow job() -> int { return work(1) }
+    flow main() {
+      sleep(90s)
+      start(job)
+      sleep(90s)
+    }
+    """
+
+    async def story(site):
+        await (engine := site.engine(seconds=500)).arun(flowc.loads(TOOL + text), id="r")
+        async with Keeper(engine, grace=0):
+            await asyncio.sleep(182)
+            assert (engine.get("r").status, site.busy) == ("completed", 1)
+
+    play(story)
+
+
+def test_a_missing_governor_stalls_the_run(play):
+    async def watchful(call):
+        return Allow()
+
+    async def story(site):
+        governed = site.engine(governors=[watchful])
+        await governed.arun(NAP, id="r")
+        async with Keeper(engine := site.engine()):
+            await asyncio.sleep(91)
+        assert "watchful" in engine.get("r").stalled
+        assert site.calls == []
+        async with Keeper(governed):
             await asyncio.sleep(2)
-        assert (engine.get("r").output, site.calls) == (3, [1, 2, 3])
+        assert (engine.get("r").output, engine.get("r").stalled) == (1, None)
+
+    play(story)
+
+
+def test_a_deployed_main_is_listed_and_found_under_its_deployed_name(play, tmp_path):
+    async def story(site):
+        engine = site.engine()
+        for name in ("billing", "other"):
+            (file := tmp_path / f"{name}.flow").write_text("flow main() -> int { return 1 + 1 }")
+            await engine.arun(flowc.load(file), id=name)
+        deploy_path(engine._store, tmp_path / "billing.flow", 0)
+        assert [it.flow for it in engine.list()] == ["main", "billing"]
+        assert [it.id for it in engine.list(flow="billing")] == ["billing"]
 
     play(story)
 

@@ -1,9 +1,12 @@
 """Real `flowc worker` processes, and real signals."""
 
 import signal
+import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
@@ -56,6 +59,27 @@ def until(condition):
 def drain(worker):
     worker.terminate()
     assert any("second signal" in line for line in worker.stderr)
+
+
+def test_a_worker_serves_the_metrics_of_what_it_runs(tmp_path, start):
+    (tmp_path / "job.flow").write_text(
+        "flow main() -> int { return 1 + 1 }\nschedule s { flow = main; every = 1s }"
+    )
+
+    def scrape():
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", "/metrics")
+            return connection.getresponse().read().decode()
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        refused = start("worker", "--metrics-port", str(port))
+        assert "cannot serve metrics" in refused.stderr.read()
+    worker = start("worker", ".", "--metrics-port", str(port))
+    assert any("Working on" in line for line in worker.stderr)
+    until(lambda: 'flowc_runs_total{flow="job",status="completed"}' in scrape())
+    drain(worker)
+    assert worker.wait(60) == 0
 
 
 def test_a_run_outlives_a_kill_a_drain_and_a_second_signal(tmp_path, start):
