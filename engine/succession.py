@@ -37,7 +37,6 @@ class RestartingTenure(Tenure):
 
     def __init__(self, replica: Replica, host: Host, resources: Resources) -> None:
         super().__init__(replica, host, resources)
-        self.hosting = host.anew
         self._upgrades = resources.get(Upgrades)
         self._planned: Offspring | None = None
         self._had_ended = latest_of(self._store, self._run_id) != self._run_id
