@@ -1,5 +1,6 @@
 """In listings a run's flow goes by its deployed name, which for `main` is that of its file."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -40,7 +41,7 @@ class FlowNames:
     def listing(self, limit: int, status: Status | None, name: str | None) -> list[RunInfo]:
         """The newest runs, each named as by `if_deployed`."""
         if name and Deployments(self._store).get(name):
-            found = list(islice(self.runs(status, name, None), limit))
+            found = list(islice(self.runs(status, name, None), min(limit, sys.maxsize)))
         else:
             found = self._store.runs(limit, status, name)
         return [replace(info, flow=self.if_deployed(info)) for info in found]
