@@ -11,7 +11,6 @@ from flowc.compiler.ir.states import UNWIND
 from flowc.engine.families import Offspring
 from flowc.engine.holdings import fetch, hold, mentioned
 from flowc.engine.interpreter.program import Program
-from flowc.engine.journal import Entry
 from flowc.engine.media import Media
 from flowc.engine.replay import Replica
 from flowc.engine.resources import Resources

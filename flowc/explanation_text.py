@@ -37,6 +37,9 @@ def lines_of(report: dict[str, Json]) -> list[Row]:
         "Secrets": _table([row for secret in report["secrets"] for row in _means(secret)]),
         "Hosts": _table([row for host in report["hosts"] for row in _means(host)]),
         "People are asked": _table([_question(each) for each in report["questions"]]),
+        "Other runs, outside this one's budgets and time-outs": _table(
+            [_start(each) for each in report["starts"]]
+        ),
     }
     lines = [[("flow ", "dim"), (report["signature"], "bold")]]
     for title, rows in sections.items():
@@ -113,6 +116,11 @@ def _question(question: Json) -> Row:
     what = _QUESTIONS.get(kind, kind).format(callee=question["callee"] or "a step")
     when = "always" if question["always"] else "after a crash" if kind == "once" else "sometimes"
     return [(what, "bold"), (when, "cyan"), (" → ".join(question["chain"]), ""), _place(question)]
+
+
+def _start(start: Json) -> Row:
+    chain = " → ".join(start["chain"])
+    return [(start["flow"], "bold"), (start["kind"], "cyan"), (chain, ""), _place(start)]
 
 
 def _place(located: Json) -> Cell:

@@ -46,6 +46,10 @@ class Explanation:
                 | place(it.position)
                 for it in self._reach.questions
             ],
+            "starts": [
+                {"kind": it.kind, "flow": it.flow, "chain": [*it.chain]} | place(it.position)
+                for it in self._reach.starts
+            ],
         }
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""The tools, models, secrets, hosts and people that a flow can reach."""
+"""The tools, models, secrets, hosts, people and other runs that a flow can reach."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,6 +11,7 @@ from flowc.compiler.analysis.reach import Sighting, sightings
 from flowc.compiler.ir.expressions import Conditional, Const, DictOf, Expr
 from flowc.compiler.ir.module import Module, Tool
 from flowc.compiler.ir.node import Json
+from flowc.compiler.ir.runs import RESTART, START
 from flowc.compiler.ir.states import Effect, Position, Wait
 from flowc.compiler.ir.walk import nodes
 from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT
@@ -26,6 +27,7 @@ KINDS: Final[tuple[Kind, ...]] = ("tool", "model", "secret", "host")
 ANY_HOST: Final = "any host"
 UNKNOWN: Final = "unknown"
 _VARIABLE: Final = re.compile(r"[A-Z_][A-Z0-9_]*")
+_STARTS: Final = {START: "start", RESTART: "restart"}
 
 _STANDARD_HOSTS: Final = {
     **dict.fromkeys(("http_request", "scrape_page", "web_search"), (ANY_HOST,)),
@@ -51,6 +53,14 @@ class Asking(NamedTuple):
     always: bool
 
 
+class Starting(NamedTuple):
+    kind: str
+    """`start` or `restart`."""
+    flow: str
+    chain: tuple[str, ...]
+    position: Position | None
+
+
 class _Use(NamedTuple):
     kind: Kind
     name: str
@@ -64,6 +74,7 @@ class Reach:
     )
     """For each thing, one route for each flow or agent that uses it itself."""
     questions: list[Asking] = field(default_factory=list)
+    starts: list[Starting] = field(default_factory=list)
 
 
 def reach_of(module: Module, flow: str, model: str | None, environ: Mapping[str, str]) -> Reach:
@@ -76,6 +87,11 @@ def reach_of(module: Module, flow: str, model: str | None, environ: Mapping[str,
                 if seen.is_certain or key not in questions:
                     questions[key] = _asking(seen.state, seen)
             continue
+        match seen.state.function, seen.state.arguments:
+            case str(name), DictOf(entries=[(_, Const(value=started)), *_]) if name in _STARTS:
+                starting = Starting(_STARTS[name], started, seen.chain, seen.position)
+                if not any(it._replace(chain=seen.chain) == starting for it in reach.starts):
+                    reach.starts.append(starting)
         for kind, name, through in _uses(module, seen.state, seen.lent, model, environ):
             routes = reach.routes[kind].setdefault(name, [])
             if not any((r.chain[-1:], r.through) == (seen.chain[-1:], through) for r in routes):
