@@ -9,7 +9,9 @@ import pytest
 
 import flowc
 from flowc.engine.events import Progressed
-from tests.publishing.conftest import FLOWC, PUBLISH, TOKEN, Desk, notes, status_of, until
+from flowc.governance import Allow, Ask, Block, Rewrite
+from flowc.testing import ScriptedModel, tool_call
+from tests.publishing.conftest import FLOWC, PUBLISH, TOKEN, notes, status_of, until
 
 TEAM = """
 mcp desk {{ {address} }}
@@ -29,26 +31,22 @@ def team(desk, flow):
     return TEAM.format(address=f'url = "{desk.url}"; {access}', flow=flow)
 
 
-def test_its_questions_are_the_callers_and_outlive_both_processes(tmp_path):
-    desk, heard = Desk(tmp_path), []
+def test_its_questions_are_the_callers_and_outlive_both_processes(desk, tmp_path):
+    heard = []
+    with flowc.Engine(tmp_path / "own.db", on_event=heard.append) as engine:
+        run = engine.run(flowc.loads(team(desk, "order")), {"task": "tea"})
+    assert run.waiting[0].shows.startswith("remote asks: How many?")
+    assert "noting quote tea" in [it.value for it in heard if isinstance(it, Progressed)]
+    desk.kill()
     desk.start()
-    try:
-        with flowc.Engine(tmp_path / "own.db", on_event=heard.append) as engine:
-            run = engine.run(flowc.loads(team(desk, "order")), {"task": "tea"})
-        assert run.waiting[0].shows.startswith("remote asks: How many?")
-        assert "noting quote tea" in [it.value for it in heard if isinstance(it, Progressed)]
-        desk.kill()
-        desk.start()
-        with flowc.Engine(tmp_path / "own.db") as engine:
-            run = engine.answer(run.id, run.waiting[0].id, "many")
-            assert "cannot be used" in run.waiting[0].shows
-            run = engine.answer(run.id, run.waiting[0].id, 2)
-            assert (run.waiting[0].kind, "buy 2 tea" in run.waiting[0].shows) == ("approve", True)
-            run = engine.answer(run.id, run.waiting[0].id, {"edit": {"text": "buy 1 tea"}})
-    finally:
-        desk.kill()
+    with flowc.Engine(tmp_path / "own.db") as engine:
+        run = engine.answer(run.id, run.waiting[0].id, "many")
+        assert "cannot be used" in run.waiting[0].shows
+        run = engine.answer(run.id, run.waiting[0].id, 2)
+        assert (run.waiting[0].kind, "buy 2 tea" in run.waiting[0].shows) == ("approve", True)
+        run = engine.answer(run.id, run.waiting[0].id, {"edit": {"text": "buy 1 tea"}})
     assert (run.output, run.usage.tool_calls) == ("buy 1 tea", 1)
-    assert notes(tmp_path, "tea") == ["quote tea", "buy 1 tea"]
+    assert notes(desk.folder, "tea") == ["quote tea", "buy 1 tea"]
 
 
 def test_a_server_that_is_killed_in_mid_call_is_joined_again(tmp_path):
@@ -124,18 +122,62 @@ def test_a_call_that_is_gated_and_once_is_approved_once(desk):
     assert (kinds, run.output) == (["call", "input", "approve"], "buy 4 wax")
 
 
-def test_a_server_that_is_restarted_gently_is_joined_again(tmp_path):
-    desk = Desk(tmp_path)
-    desk.start()
-    try:
-        with flowc.Engine(None) as engine:
-            handle = engine.start(flowc.loads(team(desk, "slow")), {"task": "tea"})
-            until((tmp_path / "tea.held").exists)
-            desk.process.terminate()
-            assert "Traceback" not in desk.process.communicate()[1]
-            (tmp_path / "tea.go").touch()
-            desk.start()
-            assert handle.wait(60).output == "after tea"
-    finally:
-        desk.kill()
-    assert notes(tmp_path, "tea") == ["before tea", "after tea"]
+def test_a_server_that_is_restarted_gently_is_joined_again(desk):
+    with flowc.Engine(None) as engine:
+        handle = engine.start(flowc.loads(team(desk, "slow")), {"task": "rye"})
+        until((desk.folder / "rye.held").exists)
+        desk.process.terminate()
+        last_words = desk.process.communicate()[1]
+        (desk.folder / "rye.go").touch()
+        desk.start()
+        assert handle.wait(60).output == "after rye"
+    assert "Traceback" not in last_words
+    assert notes(desk.folder, "rye") == ["before rye", "after rye"]
+
+
+def test_a_manager_delegates_to_it_twice_at_once_and_hears_none_of_its_questions(desk):
+    calls = [tool_call("remote", task=task) for task in ("figs", "nuts")]
+    model = ScriptedModel(calls, "done")
+    flow = flowc.loads(team(desk, "order").replace('"sequential"', '"manager"'))
+    with flowc.Engine(None, model=model) as engine:
+        run = engine.run(flow, {"task": "shop"})
+        assert [it.kind for it in run.waiting] == ["input", "input"]
+        while run.waiting:
+            question = run.waiting[0]
+            run = engine.answer(run.id, question.id, 3 if question.kind == "input" else True)
+    assert (run.output, run.usage.tool_calls) == ("done", 2)
+    assert model.requests[-1].tool_results == ["buy 3 figs", "buy 3 nuts"]
+    assert notes(desk.folder, "figs") == ["quote figs", "buy 3 figs"]
+
+
+@pytest.mark.parametrize("kind", ["sequential", "manager"])
+def test_governors_see_each_attempt_and_a_person_approves_the_call_once(desk, kind):
+    asked = []
+
+    def rename(call):
+        if call.kind == "model":
+            return Allow()
+        asked.append((call.callee, call.arguments))
+        return Rewrite({"task": kind})
+
+    def consult(call):
+        return Allow() if call.kind == "model" else Ask("it spends money")
+
+    flow = flowc.loads(team(desk, "order").replace("sequential", kind))
+    model = ScriptedModel(tool_call("remote", task="x"), f"buy 5 {kind}")
+    with flowc.Engine(None, model=model, governors=[rename, consult]) as engine:
+        run, kinds = engine.run(flow, {"task": "x"}), []
+        for answer in (True, 5, True):
+            kinds.append(run.waiting[0].kind)
+            run = engine.answer(run.id, run.waiting[0].id, answer)
+    assert (kinds, run.output) == (["call", "input", "approve"], f"buy 5 {kind}")
+    assert asked == [("remote", {"task": "x"})] * 3
+    assert notes(desk.folder, kind) == [f"quote {kind}", f"buy 5 {kind}"]
+
+
+def test_a_call_that_a_governor_blocks_never_leaves(desk):
+    with flowc.Engine(None, governors=[lambda call: Block("closed")]) as engine:
+        run = engine.run(flowc.loads(team(desk, "order")), {"task": "gems"})
+    assert "closed" in run.error.message
+    with flowc.Engine(desk.folder / "desk.db") as engine:
+        assert {"task": "gems"} not in [engine.history(it.id).inputs for it in engine.list()]

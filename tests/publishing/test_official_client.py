@@ -1,6 +1,6 @@
 import asyncio
-import subprocess
-from contextlib import asynccontextmanager
+import sys
+from contextlib import asynccontextmanager, redirect_stdout
 
 import httpx2
 import pytest
@@ -8,7 +8,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitResult
 
-from tests.publishing.conftest import PUBLISH, TOKEN, notes, status_of, until
+from flowc.cli.app import app
+from tests.publishing.conftest import FLOWC, PUBLISH, TOKEN, notes, status_of, until
 
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 eras = pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -155,7 +156,10 @@ def test_http_is_guarded(desk, headers, status):
     assert httpx2.post(desk.url, json={}, headers=headers).status_code == status
 
 
-def test_a_flow_that_the_file_lacks_is_refused(tmp_path):
-    done = subprocess.run([*PUBLISH, "--flow", "x"], cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert "there is no flow called x" in done.stderr
+def test_a_flow_that_the_file_lacks_is_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    with redirect_stdout(sys.stdout), pytest.raises(SystemExit) as ending:
+        app([*PUBLISH[len(FLOWC) :], "--flow", "x"], prog_name="flowc")
+    printed, said = capsys.readouterr()
+    assert (ending.value.code, printed) == (2, "")
+    assert "there is no flow called x" in said
