@@ -142,7 +142,7 @@ class Driver:
                 return run
         _require_same(existing, launch)
         replica = self._archive.replica(run_id)
-        if replica.interpreter.outcome:
+        if replica.interpreter.outcome and not self._is_interrupted(run_id):
             return self._archive.with_artifacts(view_of(replica))
         return await self._take_turn(replica, _host_of(replica, hosting))
 
@@ -151,7 +151,7 @@ class Driver:
         status = final_status(replica.interpreter)
         if status == "failed":
             rewind(self._store, replica, self._clock.now(), force)  # To refuse before claiming.
-        elif status:
+        elif status and not self._is_interrupted(run_id):
             return self._archive.with_artifacts(view_of(replica))
         host = _host_of(replica, hosting)
         claim = partial(self._store.claim, run_id)
@@ -212,7 +212,7 @@ class Driver:
             return await self._rear(hosting, child)
         _require_same(self._archive.launch(run_id), child.launch)
         stored()
-        if self._archive.info(run_id).status == "interrupted":
+        if self._is_interrupted(run_id):
             replica = self._archive.replica(run_id)
             host = replace(_host_of(replica, hosting), underway=None)
             claim = partial(self._store.claim, run_id)
@@ -231,6 +231,10 @@ class Driver:
             return self._begin(program, launch, host)
 
         await self._own(launch.id, lambda: True, begin)
+
+    def _is_interrupted(self, run_id: str) -> bool:
+        """Even a finished run can be: one with no calls ends before its first commit."""
+        return self._archive.info(run_id).status == "interrupted"
 
     def _create(self, launch: Launch, program: Program, media: Sequence[Media]) -> bool:
         if created := self._store.create(launch, program.text):
