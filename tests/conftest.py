@@ -17,6 +17,8 @@ def pytest_configure(config):
     # Before anything is collected, so that no test can reach a developer's provider or store.
     for name in [name for name in os.environ if name.startswith(SETTINGS) and name not in KEPT]:
         del os.environ[name]
+    # That plugin takes seconds to load, in each pytest that a test starts.
+    os.environ["PYTEST_ADDOPTS"] = "-p no:schemathesis"
 
 
 @pytest.fixture(autouse=True, scope="module")
