@@ -62,7 +62,7 @@ class RestartingTenure(Tenure):
 
     def _plan(self) -> Offspring | None:
         interpreter, now = self._interpreter, self._clock.now()
-        outcome, ending = interpreter.outcome or (None, None)
+        outcome, ending = interpreter.outcome or ("", {})
         if outcome != UNWIND or SUCCESSOR_INPUTS not in ending:
             return None
         old, inputs = self._replica.launch, ending[SUCCESSOR_INPUTS]
