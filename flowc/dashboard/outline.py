@@ -24,7 +24,7 @@ from flowc.compiler.ir.states import (
     Position,
 )
 from flowc.compiler.printers.captions import Captioner, start_caption
-from flowc.compiler.printers.picture import Caption
+from flowc.compiler.printers.picture import Caption, Look
 from flowc.compiler.printers.sketch import ELSE
 from flowc.dashboard.sites import Fact, site_of
 from flowc.dashboard.wording import caption_of, captioner_for, is_foldable, label_of
@@ -112,7 +112,11 @@ class Outline:
         outer.append(group)
         if caption := caption_of(id, captioner):
             state = captioner.graph.states[id]
-            box = self.boxes[site] = Box(site, caption, state.position)
+            # A machine's state has the position of the whole machine, so its body says more.
+            first = (
+                captioner.graph.states[state.edges[0].to] if caption.look is Look.STATE else state
+            )
+            box = self.boxes[site] = Box(site, caption, first.position or state.position)
             if is_foldable(state, self._module):
                 box.fold = "open" if site in self._opened else "closed"
             group.append(box)

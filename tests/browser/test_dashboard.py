@@ -106,6 +106,7 @@ def test_the_inspector_shows_the_messages_that_the_model_was_sent(page, server, 
     step(page, "agent, completed").locator(".twist").click()
     expect(step(page, "model, completed")).to_have_count(2)
     step(page, "model, completed").last.click()
+    expect(page.locator(".box.picked")).to_contain_text("clerk")
 
     sent = [message["content"] for message in model.requests[-1]["messages"] if message["content"]]
     shown = inspector(page).locator(".message > .value")
@@ -232,7 +233,7 @@ def test_a_failed_run_is_resumed_and_then_forked_from_a_step(page, server):
 
 def test_the_timeline_draws_only_the_rows_in_view_and_is_worked_by_keyboard(page, server):
     watch(page, server, "census", "census", parcels=1000)
-    expect(step(page, "fork, completed")).to_have_attribute("data-critical", "true")
+    expect(step(page, "map, completed")).to_have_attribute("data-critical", "true")
     tree = page.get_by_role("tree")
     tree.press("ArrowRight")
     expect(step(page, r"\[3\]")).to_be_visible()

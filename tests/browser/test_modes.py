@@ -70,3 +70,21 @@ def test_mounted_under_a_prefix_it_shows_an_image_and_asks_for_nothing_outside(p
         expect(page.get_by_alt_text("image/gif")).to_have_js_property("naturalWidth", 1)
     assert server.url.endswith("/tools/flows/")
     assert [url for url in asked if not url.startswith((server.url, "blob:"))] == []
+
+
+def test_on_a_store_a_tall_run_is_shown_where_it_waits_and_is_answered(page, tmp_path):
+    steps = "".join(f'emit("step", {n})\n' for n in range(20))
+    (tmp_path / "tall.flow").write_text(
+        "flow main() -> bool {\n parallel { a = uuid(); b = uuid() }\n"
+        f'{steps} return approve("{{a}} {{b}}?") }}'
+    )
+    flowc(tmp_path, "run", "tall.flow", "--id", "tall", "--json")
+    with Server(tmp_path, *FLOWC, "ui", "--no-open") as server:
+        page.goto(server.link())
+        page.get_by_role("link", name="tall").first.click()
+        expect(page.locator('.box[data-state="waiting"]')).to_be_in_viewport()
+        page.get_by_role("treeitem", name="parallel, parallel").locator(".twist").click()
+        page.get_by_role("treeitem", name="a · uuid").click()
+        expect(page.locator(".box.picked")).to_be_in_viewport()
+        page.get_by_role("button", name="Approve", exact=True).click()
+        expect(page.locator(".heading .badge")).to_have_text("completed")

@@ -308,3 +308,16 @@ def test_every_box_of_an_opened_example_can_be_reached(example):
     outline = Outline(flow.ir, flow.name, _Everything())
     assert outline.boxes.keys() - {target for _, target in outline.links} == {"(start)"}
     assert len(geometry_of(outline)["edges"]) == len(outline.links)
+
+
+def test_a_state_of_a_machine_leads_to_its_own_source(world):
+    source = """flow main(n: int) {
+      machine walk with max=9 {
+        state look { goto end if n == 1; goto lower }
+        state lower { n -= 1; goto rest }
+        state rest { goto look }
+      }
+    }"""
+    with world(source) as (_, _, dashboard):
+        lines = {box["id"]: box["line"] for box in dashboard.get("flows/orders/graph")["boxes"]}
+    assert [lines[id] for id in ("walk", "walk:look", "walk:lower", "walk:rest")] == [2, 3, 4, 5]

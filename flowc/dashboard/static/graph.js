@@ -11,7 +11,7 @@ const [TITLE_LINE, NOTE_LINE] = [16, 14];
 /** `route` gives the geometry. `onpick` is given the box that was clicked. */
 export function graph(route, onpick) {
   const [view, problem, opened, ask] = [viewport("Graph"), h("div.overlay"), new Set(), latestOnly(get)];
-  let [current, layout, shapes, lines, picked] = [null, null, new Map(), [], null];
+  let [current, layout, shapes, lines, picked, toggled] = [null, null, new Map(), [], null, null];
 
   async function refresh() {
     try {
@@ -35,19 +35,26 @@ export function graph(route, onpick) {
     view.resize(current);
   }
 
+  /** The box itself, or else the closed one that holds it. */
+  function drawnFor(id) {
+    return current.boxes.find((box) => box.id === id || (box.fold === "closed" && id?.startsWith(`${box.id}/`)));
+  }
+
   function paint() {
+    const marked = drawnFor(picked);
     current.edges.forEach((edge, index) => (lines[index].dataset.taken = edge.taken));
     for (const box of current.boxes) {
       const shape = shapes.get(box.id);
       shape.dataset.state = box.state;
-      shape.classList.toggle("picked", box.id === picked);
+      shape.classList.toggle("picked", box === marked);
       shape.querySelector(".tally").textContent = tally(box);
       shape.firstChild.ariaLabel = [box.title.join(" "), box.state].filter(Boolean).join(", ");
     }
+    view.follow(drawnFor(toggled) ?? marked ?? frontOf(current.boxes));
   }
 
   function highlight(id) {
-    picked = id;
+    [picked, toggled] = [id, null];
     if (current) paint();
   }
 
@@ -57,6 +64,7 @@ export function graph(route, onpick) {
   }
 
   function toggle(id) {
+    toggled = id;
     if (!opened.delete(id)) opened.add(id);
     refresh().catch((error) => fill(problem, notice("bad", error.message)));
   }
@@ -67,6 +75,12 @@ export function graph(route, onpick) {
 export function graphLegend() {
   const key = (name, text) => h("span.key", h("i", { "data-key-of": name }), text);
   return h("div.legend", key("taken", "taken"), key("untaken", "not taken"), key("error", "on error"));
+}
+
+/** Where the run has got to, unless all went well. */
+function frontOf(boxes) {
+  const lowestFirst = boxes.toSorted((a, b) => b.y - a.y);
+  return ["waiting", "running", "failed"].map((state) => lowestFirst.find((box) => box.state === state)).find(Boolean);
 }
 
 function tally({ counts = {} }) {

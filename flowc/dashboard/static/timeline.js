@@ -8,6 +8,15 @@ import { notice } from "./widgets.js";
 const [ROW, SPARE_ROWS, INDENT] = [28, 6, 16];
 const FILTERS = { "All steps": {}, "Critical path": { isCritical: true }, Failed: { status: "failed" } };
 
+const kindOf = (step) => (step.kind === "fork" ? step.function : step.kind);
+
+/** A step is named after its variable, which may not say what it calls. */
+function nameOf({ name, kind, function: called }) {
+  const callee = called.replace(/^flowc\./, "");
+  const isTold = kind === "fork" || kind === "model" || name.split(/\W+/).includes(callee);
+  return isTold ? name : `${name} · ${callee}`;
+}
+
 export function timeline(route, onpick) {
   const [rows, axis, problem] = [h("div.rows"), h("div.axis"), h("div")];
   const scroller = h("div.scroller", { role: "tree", "aria-label": "Steps", tabindex: 0, onscroll: move, onkeydown }, rows);
@@ -74,12 +83,12 @@ export function timeline(route, onpick) {
     Object.assign(element.dataset, { row, status: step?.status ?? "", critical: step?.critical ?? false, cursor: row === cursor });
     element.ariaSelected = step?.path === picked;
     element.ariaExpanded = step?.children ? level.isOpen(index) : null;
-    element.ariaLabel = step ? `${step.name}, ${step.kind}, ${step.status}` : "Loading";
+    element.ariaLabel = step ? `${nameOf(step)}, ${kindOf(step)}, ${step.status}` : "Loading";
     element.style.top = `${row * ROW}px`;
     what.style.paddingLeft = `${level.depth * INDENT}px`;
     twist.textContent = step?.children ? (level.isOpen(index) ? "▾" : "▸") : "";
-    kind.textContent = step?.kind === "fork" ? "map" : step?.kind;
-    name.textContent = step?.name ?? "…";
+    kind.textContent = step && kindOf(step);
+    name.textContent = step ? nameOf(step) : "…";
     note.textContent = step?.children > 1 ? count(step.children) : "";
     took.textContent = step && (step.status === "completed" ? duration(step.seconds) : step.status);
     bar.hidden = !step;

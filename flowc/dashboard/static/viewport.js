@@ -8,7 +8,7 @@ const PANS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], Arrow
 export function viewport(label) {
   const layer = svg("g");
   const surface = svg("svg.surface", { tabindex: 0, role: "group", "aria-label": `${label}. Arrows pan, + and - zoom, 0 fits.` }, layer);
-  let [x, y, scale, size, isMoved] = [0, 0, 1, { width: 1, height: 1 }, false];
+  let [x, y, scale, size, isMoved, subject] = [0, 0, 1, { width: 1, height: 1 }, false, null];
 
   const place = () => layer.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
 
@@ -23,11 +23,19 @@ export function viewport(label) {
     pan((aroundX - x) * (1 - ratio), (aroundY - y) * (1 - ratio));
   }
 
-  /** Unless asked for all of it, a large drawing stays legible and is shown from its top. */
-  function fit(smallest = 0.6) {
+  /** Unless asked for all of it, a large drawing stays legible and is shown from its top, or round its subject. */
+  function fit(smallest = 0.75) {
     const { clientWidth: width, clientHeight: height } = surface;
     scale = Math.max(smallest, Math.min(1.15, (width - 2 * MARGIN) / size.width, (height - 2 * MARGIN) / size.height));
     [x, y, isMoved] = [(width - size.width * scale) / 2, Math.max(MARGIN, (height - size.height * scale) / 2), false];
+    reveal();
+  }
+
+  function reveal() {
+    if (subject) {
+      x = showing(x, subject.x * scale, subject.width * scale, size.width * scale, surface.clientWidth);
+      y = showing(y, subject.y * scale, subject.height * scale, size.height * scale, surface.clientHeight);
+    }
     place();
   }
 
@@ -73,5 +81,16 @@ export function viewport(label) {
       size = to;
       if (isNew && !isMoved) fit();
     },
+    /** Keeps a box in view, until the drawing is moved by hand. */
+    follow(box) {
+      subject = box;
+      if (!isMoved) reveal();
+    },
   };
+}
+
+/** Along one axis, the offset at which a part of the whole shows: this one, if it already does. */
+function showing(offset, start, length, whole, room) {
+  if (offset + start >= 0 && offset + start + length <= room) return offset;
+  return Math.min(MARGIN, Math.max(room - MARGIN - whole, (room - length) / 2 - start));
 }
