@@ -57,7 +57,7 @@ class Conductor(Sketch):
     def __init__(self, site: Site[Ask]) -> None:
         super().__init__()
         self.site, self.ask = site, site.state
-        bound = self.expr("task.get('bind')") if _may_bind(self.ask) else Const(value=None)
+        bound = self.expr("task.get('bind')") if may_bind(self.ask) else Const(value=None)
         self.cells: dict[str, Expr] = {BIND_CELL: bound} if self.ask.members else {}
         self.settings: dict[str, Expr] = {
             name: value if isinstance(value, Const) else Var(name=name)
@@ -107,7 +107,7 @@ class Conductor(Sketch):
         self.site.add(self.site.id, ask.but(conductor=conductor, tools=(), members=(), aids={}))
 
 
-def _may_bind(ask: Ask) -> bool:
+def may_bind(ask: Ask) -> bool:
     given = ask.arguments
     return not isinstance(given, DictOf) or Const(value="bind") in (k for k, _ in given.entries)
 

@@ -12,6 +12,15 @@ from flowc.compiler.rewrites.sketch import Sketch
 ON_UNKNOWN: Final = "on_unknown"
 """The aid that an agent's dispatcher runs when its model calls a tool that is not there."""
 
+OFFER_WITHOUT_BOUND: Final = """bind = task.get('bind') or {}; tools = [
+    tool | {'parameters': tool.parameters | {
+        'properties': {k: v for k, v in tool.parameters.properties.items() if k not in bind},
+        'required': [k for k in tool.parameters.get('required', []) if k not in bind],
+    }}
+    for tool in described
+]"""
+"""Source that sets `tools` to those `described`, less the parameters that the call binds."""
+
 
 def dispatcher(tools: Sequence[AgentTool], binds: bool, on_unknown: str | None = None) -> Graph:
     """It finds the model's request in `call`, and if it `binds`, the fixed arguments in `bind`."""

@@ -22,7 +22,7 @@ from flowc.compiler.rewrites.sites import Site, expand, without
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.condensing import CONDENSE
 from flowc.stdlib.agents.conducted import add_conducting
-from flowc.stdlib.agents.dispatch import ON_UNKNOWN, dispatcher
+from flowc.stdlib.agents.dispatch import OFFER_WITHOUT_BOUND, ON_UNKNOWN, dispatcher
 from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT
 from flowc.stdlib.agents.prompts import system_text, user_message
 from flowc.stdlib.agents.repair import REPAIR
@@ -125,7 +125,7 @@ def _conversation(agent: Conversation, dispatch: str | None) -> Graph:
         return _graph_of(agent)
     if dispatch:
         agent.let(described=[_describe(tool, types) for tool in ask.tools])
-        offer = _OFFER_WITHOUT_BOUND if "bind" in given else "tools = described"
+        offer = OFFER_WITHOUT_BOUND if "bind" in given else "tools = described"
         may_call = "tools"
         if "withheld" in settings:
             offer += "; tools = [tool for tool in tools if tool.name not in withheld]"
@@ -193,14 +193,6 @@ def _alongside(agent: Conversation, work: str) -> dict[str, State]:
     outer.end("return", "answers[0]")
     return outer.states
 
-
-_OFFER_WITHOUT_BOUND: Final = """bind = task.get('bind') or {}; tools = [
-    tool | {'parameters': tool.parameters | {
-        'properties': {k: v for k, v in tool.parameters.properties.items() if k not in bind},
-        'required': [k for k in tool.parameters.get('required', []) if k not in bind],
-    }}
-    for tool in described
-]"""
 
 _REFUSED_IF_WITHHELD: Final = (
     "[c | {{'problem': withheld[c.name]}} if c.name in withheld else c for c in {calls}]"

@@ -11,19 +11,12 @@ from flowc.compiler.ir.types import NONE, STR, Exactly, Type, union
 from flowc.compiler.ir.verify import reachable_states
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.conducting import Conductor
-from flowc.stdlib.agents.dispatch import dispatcher
+from flowc.stdlib.agents.dispatch import OFFER_WITHOUT_BOUND, dispatcher
 from flowc.stdlib.scopes import withheld_tools
 from flowc.stdlib.teams.constraints import ANSWERED, cells_of
 from flowc.stdlib.teams.delegation import tool_of
 
 _CONSTRAINTS: Final = ("required", "stages", "max_calls", "max_delegations")
-_WITHOUT_BOUND: Final = """bind = task.get('bind') or {}; tools = [
-    tool | {'parameters': tool.parameters | {
-        'properties': {k: v for k, v in tool.parameters.properties.items() if k not in bind},
-        'required': [k for k in tool.parameters.required if k not in bind],
-    }}
-    for tool in described
-]"""
 
 
 class Repertoire:
@@ -66,7 +59,7 @@ class Repertoire:
         ]
         self._graph.let(described=described)
         hiding = "; tools = [tool for tool in tools if tool.name not in withheld]"
-        return _WITHOUT_BOUND + (hiding if self.may_withhold else "")
+        return OFFER_WITHOUT_BOUND + (hiding if self.may_withhold else "")
 
     def define(self, part: str, sketch: Sketch) -> str:
         return self._graph.site.define(f"{self._home}/{part}", Graph(states=sketch.states))

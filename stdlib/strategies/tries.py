@@ -6,12 +6,12 @@ calls them in the last, it has used up its turns. It leaves its tool calls for t
 
 from typing import Final
 
-from flowc.compiler.ir.expressions import Const, DictOf, Var
+from flowc.compiler.ir.expressions import Const, Var
 from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.module import Graph, Module
 from flowc.compiler.ir.states import Call
 from flowc.compiler.rewrites.sites import Site, expand
-from flowc.stdlib.agents.conducting import BIND_CELL, Conductor
+from flowc.stdlib.agents.conducting import BIND_CELL, Conductor, may_bind
 from flowc.stdlib.agents.stages import Conversation, Stage
 from flowc.stdlib.strategies import records
 
@@ -33,7 +33,7 @@ def attempt(graph: Conductor, prompt: str, without: str) -> Ask:
     graph.let(said=Var(name=_SAID))
     settings = {k: value for k, value in graph.settings.items() if k not in _OF_THE_WHOLE_CALL}
     # A fallback agent reads the cell too, so what is fixed for the first is fixed for it.
-    binds = _binds(ask)
+    binds = may_bind(ask)
     graph.cells[BIND_CELL] = graph.expr("task.get('bind')" if binds else "None")
     graph.let(bound=Var(name=BIND_CELL))
     binding = ", 'bind': bound" if binds else ""
@@ -44,11 +44,6 @@ def attempt(graph: Conductor, prompt: str, without: str) -> Ask:
         members=ask.members,
         aids={name: aid for name, aid in ask.aids.items() if name != without},
     )
-
-
-def _binds(ask: Ask) -> bool:
-    given = ask.arguments
-    return not isinstance(given, DictOf) or Const(value="bind") in (k for k, _ in given.entries)
 
 
 def relay_conductors(module: Module) -> Module:
