@@ -68,7 +68,8 @@ def test_of_two_answers_one_wins_and_the_other_is_refused(world):
             return await asyncio.gather(*answers, return_exceptions=True)
 
     won, lost = world.loop.run(race())
-    assert (won.output, type(lost), world.ledger) == ("a", flowc.Refused, ["a"])
+    assert (won.output, world.ledger) == ("a", ["a"])
+    assert isinstance(lost, flowc.Refused)
 
 
 def test_an_owner_that_lost_its_lease_cannot_write(world):

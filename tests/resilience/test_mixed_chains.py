@@ -19,10 +19,15 @@ ASK = flowc.loads('flow main(m: Any) -> str { return ask("Hi", model=m) with ret
 BROWSE = """
 tool scan(page: int) -> Media
 flow check() -> bool { return approve("Go on?") }
-flow main(m: Any, cover: Media) -> str {
-  return ask("Read.", model=m, tools=[scan, check], attach=[cover], max_turns=20)
+flow main(cover: Media) -> str {
+  return ask("Read.", model=MODEL, tools=[scan, check], attach=[cover], max_turns=20)
 }
 """
+
+
+def with_model(model, text='flow main() -> str { return ask("Hi", model=MODEL) with retry=1 }'):
+    """An input may not name a host or a `python/` model."""
+    return flowc.loads(f"MODEL = {json.dumps(model)}\n{text}")
 
 
 def scan(page):
@@ -47,9 +52,9 @@ def test_a_conversation_passes_through_every_wire_format_and_a_restart(tmp_path)
             for each in servers
         ]
         others[1]["base_url"] += "beta"
-        inputs = {"m": first | {"fallback": others}, "cover": scan(100)}
+        flow = with_model(first | {"fallback": others}, BROWSE)
         with flowc.Engine(tmp_path / "runs.db", tools={"scan": scan}) as engine:
-            run = engine.run(flowc.loads(BROWSE), inputs)
+            run = engine.run(flow, {"cover": scan(100)})
         assert run.status == "waiting", run.error
         with flowc.Engine(tmp_path / "runs.db", tools={"scan": scan}) as engine:
             run = engine.answer(run.id, run.waiting[0].id, True)
@@ -78,7 +83,7 @@ def test_a_run_that_stopped_in_mid_chain_goes_on_from_there(provider, tmp_path, 
     async def interrupted():
         monkeypatch.setattr(Stalls, "reached", asyncio.Event())
         async with flowc.Engine(tmp_path / "runs.db") as engine:
-            running = asyncio.create_task(engine.arun(ASK, {"m": chain}, id="cut"))
+            running = asyncio.create_task(engine.arun(with_model(chain), id="cut"))
             await asyncio.wait_for(Stalls.reached.wait(), 10)
             running.cancel()
             await asyncio.wait([running])
@@ -116,7 +121,7 @@ def test_no_password_of_a_chain_reaches_the_journal(engine, provider, caplog):
     url = provider.url.replace("//", "//me:hunter2hunter2@") + "?token=hunter3hunter3"
     provider.script = {"a": [error(401, f"no entry to {url}, nor with hunter2hunter2")]}
     first, second = ({"name": f"openai-chat/{name}", "base_url": url} for name in "ab")
-    run = engine.run(ASK, {"m": first | {"fallback": [second]}})
+    run = engine.run(with_model(first | {"fallback": [second]}))
     journal = repr([entry.value for entry in run._entries()])
     assert "no entry to" in journal
     assert "hunter" not in journal + caplog.text
