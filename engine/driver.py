@@ -64,7 +64,21 @@ class Driver:
     ) -> Run:
         """Start a run, or join the one that already has this id and these inputs."""
         async with self._errand(run_id, hosting):
-            return await self._run(program, run_id, flow, given, settings, hosting)
+            inputs, media = unpacked(given)
+            launch = Launch(run_id, program.digest, flow, inputs, settings, self._clock.now())
+            self._archive.remember(program)
+            while (existing := self._store.launch(run_id)) is None:
+                host = hosting(program, launch)
+                launch = replace(launch, at=self._clock.now())  # Importing tools may be slow.
+                create = partial(self._create, launch, program, media)
+                begin = partial(self._begin, program, launch, host)
+                if run := await self._own(run_id, create, begin):
+                    return run
+            _require_same(existing, launch)
+            replica = self._archive.replica(run_id)
+            if replica.interpreter.outcome and not self._is_interrupted(run_id):
+                return self._archive.with_artifacts(view_of(replica))
+            return await self._take_turn(replica, _host_of(replica, hosting))
 
     async def set_aside(
         self,
@@ -89,7 +103,17 @@ class Driver:
     async def resume(self, run_id: str, hosting: Hosting, force: bool = False) -> Run:
         """Go on after a crash, or from the step that failed."""
         async with self._errand(run_id, hosting):
-            return await self._resume(run_id, hosting, force)
+            replica = self._archive.replica(run_id)
+            status = final_status(replica.interpreter)
+            if status == "failed":
+                rewind(self._store, replica, self._clock.now(), force)  # To refuse before claiming.
+            elif status and not self._is_interrupted(run_id):
+                return self._archive.with_artifacts(view_of(replica))
+            host = _host_of(replica, hosting)
+            claim = partial(self._store.claim, run_id)
+            if run := await self._own(run_id, claim, partial(self._revive, replica, host, force)):
+                return run
+            raise Conflict(f"run {run_id} is running now, in this process or another")
 
     async def take_up(
         self, run_id: str, hosting: Hosting, claim: Callable[[Replica], bool]
@@ -121,43 +145,6 @@ class Driver:
 
     def is_driving(self, run_id: str) -> bool:
         return run_id in self._tenures
-
-    async def _run(
-        self,
-        program: Program,
-        run_id: str,
-        flow: str,
-        given: dict[str, Json] | Parcel,
-        settings: dict[str, Json],
-        hosting: Hosting,
-    ) -> Run:
-        inputs, media = unpacked(given)
-        launch = Launch(run_id, program.digest, flow, inputs, settings, self._clock.now())
-        self._archive.remember(program)
-        while (existing := self._store.launch(run_id)) is None:
-            host = hosting(program, launch)
-            launch = replace(launch, at=self._clock.now())  # Importing tools may be slow.
-            create = partial(self._create, launch, program, media)
-            if run := await self._own(run_id, create, partial(self._begin, program, launch, host)):
-                return run
-        _require_same(existing, launch)
-        replica = self._archive.replica(run_id)
-        if replica.interpreter.outcome and not self._is_interrupted(run_id):
-            return self._archive.with_artifacts(view_of(replica))
-        return await self._take_turn(replica, _host_of(replica, hosting))
-
-    async def _resume(self, run_id: str, hosting: Hosting, force: bool) -> Run:
-        replica = self._archive.replica(run_id)
-        status = final_status(replica.interpreter)
-        if status == "failed":
-            rewind(self._store, replica, self._clock.now(), force)  # To refuse before claiming.
-        elif status and not self._is_interrupted(run_id):
-            return self._archive.with_artifacts(view_of(replica))
-        host = _host_of(replica, hosting)
-        claim = partial(self._store.claim, run_id)
-        if run := await self._own(run_id, claim, partial(self._revive, replica, host, force)):
-            return run
-        raise Conflict(f"run {run_id} is running now, in this process or another")
 
     async def _send(self, run_id: str, message: Message, hosting: Hosting) -> Run:
         replica = self._archive.replica(run_id)
