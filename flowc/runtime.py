@@ -92,6 +92,7 @@ class Engine:
         self,
         store: str | os.PathLike[str] | None = DEFAULT_STORE,
         *,
+        temporal: str | None = None,
         model: str | LocalModel | None = None,
         tools: Tools | None = None,
         flows: Iterable[Flow] = (),
@@ -116,6 +117,7 @@ class Engine:
         self._tracing = Tracing(self._archive, capture, exporters, tracer_provider)
         self._lender = Lender(self._archive.store, defaults, flows, edges, overseers, self._tracing)
         self._store, self._clock = self._archive.store, clock or Clock()
+        self._temporal = temporal
         self._lock = threading.Lock()
         self._background: BackgroundLoop | None = None
         self._workers: dict[asyncio.AbstractEventLoop, Worker] = {}

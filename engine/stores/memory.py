@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from flowc.compiler.ir.node import Json
 from flowc.engine.journal import Entry
+from flowc.engine.stores.live import Live
 from flowc.engine.stores.memory_records import MemoryRecords
 from flowc.engine.stores.memory_sessions import MemorySessions
 from flowc.engine.stores.protocol import FINISHED, Launch, Message, Receipt, RunInfo, Status
@@ -31,6 +32,7 @@ class _Run:
     status: Status = "running"
     wake_at: float | None = None
     stalled: str | None = None
+    is_handed_over: bool = False
     entries: list[Entry] = field(default_factory=list)
     snapshot: bytes | None = None
     mail: dict[int, Message] = field(default_factory=dict)
@@ -47,7 +49,7 @@ class MemoryStore:
         self._unsettled: dict[int, _Run] = {}
         self._receipts: dict[int, Receipt] = {}
         self._contents: WeakValueDictionary[str, _Content] = WeakValueDictionary()
-        self.records = MemoryRecords()
+        self.records, self.live = MemoryRecords(), Live()
         self.sessions = MemorySessions(lambda id: runs[id].media if id in runs else {})
 
     def __str__(self) -> str:
@@ -136,11 +138,11 @@ class MemoryStore:
         run = _Run(launch, program)
         return self._runs.setdefault(launch.id, run) is run
 
-    def claim(self, run_id: str) -> bool:
+    def claim(self, run_id: str, take_back: bool = False) -> bool:
         run = self._runs.get(run_id)
-        if run is None or run.status == "running":
+        if run is None or (run.status == "running" and not (take_back and run.is_handed_over)):
             return False
-        run.status, run.stalled = "running", None
+        run.status, run.stalled, run.is_handed_over = "running", None, False
         self._finished.pop(run_id, None)
         return True
 
@@ -161,6 +163,9 @@ class MemoryStore:
         if status != "waiting":
             self._finished[run_id] = None
         return True
+
+    def hand_over(self, run_id: str) -> None:
+        self._runs[run_id].is_handed_over = True
 
     def abandon(self, run_id: str) -> None:
         if run := self._runs.get(run_id):

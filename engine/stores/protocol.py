@@ -7,6 +7,7 @@ from typing import Final, Literal, Protocol, TypeAlias
 
 from flowc.compiler.ir.node import Json, frozen
 from flowc.engine.journal import Entry
+from flowc.engine.stores.live import Live
 from flowc.engine.stores.records import Records
 from flowc.engine.stores.sessions import Sessions
 
@@ -83,6 +84,9 @@ class Store(Protocol):
     @property
     def records(self) -> Records: ...
 
+    @property
+    def live(self) -> Live: ...
+
     def transaction(self) -> AbstractContextManager[None]:
         """All or nothing, and durable once it has ended."""
 
@@ -118,7 +122,7 @@ class Store(Protocol):
     def flag(self, run_id: str, stalled: str | None) -> None:
         """Say why an unfinished run is stalled, unless another owner has it.
 
-        The next claim or release clears the flag.
+        A run that has been handed over is anyone's to flag. A claim or a release clears the flag.
         """
 
     def finished_at(self, run_id: str) -> float | None:
@@ -131,8 +135,11 @@ class Store(Protocol):
     def create(self, launch: Launch, program: bytes) -> bool:
         """Add a run, already claimed. False if its id is taken."""
 
-    def claim(self, run_id: str) -> bool:
-        """False while the run has a live owner, be it this one."""
+    def claim(self, run_id: str, take_back: bool = False) -> bool:
+        """False while the run has a live owner, be it this one.
+
+        A run that has been handed over counts as owned, unless the claim is to take it back.
+        """
 
     def repin(self, launch: Launch, program: bytes) -> None:
         """Give a claimed run another launch and graph, and drop its snapshot."""
@@ -142,6 +149,9 @@ class Store(Protocol):
 
     def release(self, run_id: str, status: Status, wake_at: float | None) -> bool:
         """Let the run go. False, and still claimed, if its inbox is not empty."""
+
+    def hand_over(self, run_id: str) -> None:
+        """Let a claimed run go, to something that outlives every process. It stays `running`."""
 
     def abandon(self, run_id: str) -> None:
         """Give up a claim as a crash would. Takes no transaction, and does not fail.

@@ -13,6 +13,7 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import decode, encode, encode_unweighed
 from flowc.engine.errors import RunLost, StoreError
 from flowc.engine.journal import Entry
+from flowc.engine.stores.live import Live
 from flowc.engine.stores.owners import Owner, is_alive
 from flowc.engine.stores.protocol import FINISHED, Launch, Message, Origin, Receipt, RunInfo, Status
 from flowc.engine.stores.sqlite_database import Database
@@ -36,6 +37,7 @@ _DELETE_UNSHARED_MEDIA: Final = (
     " AND NOT EXISTS (SELECT 1 FROM session_holdings WHERE media = id)"
 )
 _TABLES_BY_RUN: Final = ("inbox", "snapshots", "launches", "holdings", "session_claims", "records")
+_HANDED_OVER: Final = "(handed over)"
 _RUNS_PER_READ: Final = 100
 _RETRY_SECONDS: Final = 1.0
 
@@ -48,6 +50,7 @@ class SqliteStore:
         self._read, self._write = database.read, database.write
         self.sessions = SqliteSessions(database)
         self.records = SqliteRecords(database)
+        self.live = Live()
         self._owners = self.beside("owners")
         self._owner: Owner | None = None
         self._claimed: set[str] = set()
@@ -120,7 +123,9 @@ class SqliteStore:
 
     def flag(self, run_id: str, stalled: str | None) -> None:
         for status, owner in self._read("SELECT status, owner FROM runs WHERE id = ?", run_id):
-            is_anothers = owner not in (None, self._owner_name) and self._is_alive(owner)
+            is_anothers = owner not in (None, _HANDED_OVER, self._owner_name) and self._is_alive(
+                owner
+            )
             if status not in FINISHED and not is_anothers:
                 self._write("UPDATE runs SET stalled = ? WHERE id = ?", stalled, run_id)
 
@@ -168,9 +173,12 @@ class SqliteStore:
         self._claimed.add(launch.id)
         return True
 
-    def claim(self, run_id: str) -> bool:
+    def claim(self, run_id: str, take_back: bool = False) -> bool:
         rows = self._read("SELECT owner FROM runs WHERE id = ?", run_id)
-        if not rows or self._is_held(run_id, rows[0][0], self._is_alive):
+        if not rows:
+            return False
+        is_taken_back = take_back and rows[0][0] == _HANDED_OVER
+        if not is_taken_back and self._is_held(run_id, rows[0][0], self._is_alive):
             return False
         owner = self._become_owner()
         self._write(
@@ -212,6 +220,12 @@ class SqliteStore:
         self._claimed.discard(run_id)
         self._database.on_rollback(partial(self.abandon, run_id))
         return True
+
+    def hand_over(self, run_id: str) -> None:
+        self._check_owned(run_id)
+        self._write("UPDATE runs SET owner = ? WHERE id = ?", _HANDED_OVER, run_id)
+        self._claimed.discard(run_id)
+        self._database.on_rollback(partial(self.abandon, run_id))
 
     def abandon(self, run_id: str) -> None:
         with self._database.lock:
@@ -323,7 +337,7 @@ class SqliteStore:
         return self._owner.name
 
     def _is_alive(self, owner: str) -> bool:
-        return is_alive(self._owners, owner)
+        return owner == _HANDED_OVER or is_alive(self._owners, owner)
 
     def _is_held(self, run_id: str, owner: str | None, is_alive: Callable[[str], bool]) -> bool:
         if run_id in self._claimed:
