@@ -13,14 +13,15 @@ _RETRY_SECONDS = 0.001
 class Doorbell:
     def __init__(self, resources: Resources) -> None:
         self._store, self._committer = resources.store, resources.committer
-        self.ring: Callable[[str], None] = lambda _: None
-        """Set by the driver. It has a run look at its inbox now, and not at the next poll."""
+        self.chimes: list[Callable[[str], None]] = []
+        """Each has a run that it drives look at its inbox now, and not at the next poll."""
 
     async def signal(self, run_id: str, name: str) -> None:
         """Returns once the signal is in the run's journal."""
         store, commit = self._store, self._committer.commit
         ticket = await commit(partial(store.post, run_id, Message("signal", name)))
-        self.ring(run_id)
+        for chime in self.chimes:
+            chime(run_id)
         await asyncio.sleep(0)
         while store.receipt(ticket) is None:
             await asyncio.sleep(_RETRY_SECONDS)

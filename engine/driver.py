@@ -1,27 +1,26 @@
-"""The asyncio driver: finds or makes a run, comes to own it, and drives it."""
+"""What can be asked of a run: start, resume, take a message. Each waits for the run to rest."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Final, TypeAlias
+from typing import Final
 
 import orjson
 
 from flowc.compiler.ir.node import Json
 from flowc.engine import unbegun
-from flowc.engine.announcer import has_audience
 from flowc.engine.archive import Archive
-from flowc.engine.builtins import builtin_handlers
 from flowc.engine.clocks import Clock
 from flowc.engine.commits import Committer
-from flowc.engine.dispatcher import Asker
-from flowc.engine.doorbell import Doorbell
+from flowc.engine.custody import POLL_SECONDS as POLL_SECONDS
+from flowc.engine.custody import Custody
 from flowc.engine.errors import Conflict, Refused, StoreError
-from flowc.engine.families import Family, Offspring, current_family
-from flowc.engine.holdings import Parcel, hold, parcel_of, unpacked
+from flowc.engine.families import Family, Offspring
+from flowc.engine.holdings import Parcel, hold, unpacked
+from flowc.engine.hosts import Host, Keeping
+from flowc.engine.hosts import Hosting as Hosting
 from flowc.engine.inbox import admit
 from flowc.engine.interpreter.program import Program
 from flowc.engine.media import Media
@@ -29,15 +28,10 @@ from flowc.engine.replay import Replica
 from flowc.engine.resources import Resources
 from flowc.engine.rewinding import rewind
 from flowc.engine.stores.protocol import Launch, Message
-from flowc.engine.succession import RestartingTenure, create, latest_of
-from flowc.engine.tenure import Host, Tenure
-from flowc.engine.views import Question, Run, final_status, view_of
+from flowc.engine.succession import create, latest_of
+from flowc.engine.views import Run, final_status, view_of
 
-POLL_SECONDS: Final = 0.1
 _IN_MID_STEP: Final = ("running", "interrupted")
-
-Hosting: TypeAlias = Callable[[Program, Launch], Host]
-"""Binds a run's effects, or refuses. It is called before anything is written."""
 
 
 class Driver:
@@ -47,11 +41,8 @@ class Driver:
         self._archive, self._store, self._clock = archive, archive.store, clock
         self._committer = Committer(self._store)
         self.resources = Resources(self._store, self._committer, clock)
-        self._builtins = builtin_handlers(clock.now)
-        self._tenures: dict[str, Tenure] = {}
+        self._custody = Custody(archive, self.resources)
         self._errands: dict[object, str] = {}
-        self._mail_check: asyncio.TimerHandle | None = None
-        self.resources.get(Doorbell).ring = partial(_notice_mail, self._tenures)
 
     async def run(
         self,
@@ -68,17 +59,17 @@ class Driver:
             launch = Launch(run_id, program.digest, flow, inputs, settings, self._clock.now())
             self._archive.remember(program)
             while (existing := self._store.launch(run_id)) is None:
-                host = hosting(program, launch)
+                host = await _reached(hosting(program, launch))
                 launch = replace(launch, at=self._clock.now())  # Importing tools may be slow.
                 create = partial(self._create, launch, program, media)
-                begin = partial(self._begin, program, launch, host)
-                if run := await self._own(run_id, create, begin):
+                begin = partial(self._custody.begin, program, launch, host)
+                if run := await self._custody.own(run_id, create, begin):
                     return run
             _require_same(existing, launch)
             replica = self._archive.replica(run_id)
             if replica.interpreter.outcome and not self._is_interrupted(run_id):
                 return self._archive.with_artifacts(view_of(replica))
-            return await self._take_turn(replica, _host_of(replica, hosting))
+            return await self._take_turn(replica, await _host_of(replica, hosting))
 
     async def set_aside(
         self,
@@ -109,9 +100,11 @@ class Driver:
                 rewind(self._store, replica, self._clock.now(), force)  # To refuse before claiming.
             elif status and not self._is_interrupted(run_id):
                 return self._archive.with_artifacts(view_of(replica))
-            host = _host_of(replica, hosting)
-            claim = partial(self._store.claim, run_id)
-            if run := await self._own(run_id, claim, partial(self._revive, replica, host, force)):
+            host = await _host_of(replica, hosting)
+            claim = partial(self._custody.claim, run_id, host)
+            if run := await self._custody.own(
+                run_id, claim, partial(self._custody.revive, replica, host, force)
+            ):
                 return run
             raise Conflict(f"run {run_id} is running now, in this process or another")
 
@@ -119,10 +112,10 @@ class Driver:
         self, run_id: str, hosting: Hosting, claim: Callable[[Replica], bool]
     ) -> Run | None:
         """Drive the run if `claim` gets it. Unlike `resume`, this never retries a failure."""
-        replica = self._archive.replica(run_id)
-        recover = partial(self._recover, replica, _host_of(replica, hosting))
         async with self._errand(run_id, hosting):
-            return await self._own(run_id, partial(claim, replica), recover)
+            replica = self._archive.replica(run_id)
+            recover = partial(self._custody.recover, replica, await _host_of(replica, hosting))
+            return await self._custody.own(run_id, partial(claim, replica), recover)
 
     async def send(self, run_id: str, message: Message, hosting: Hosting) -> Run:
         """Deliver a message, and wait until the run has done all that follows from it.
@@ -139,19 +132,22 @@ class Driver:
                     if not follows or latest_of(self._store, run_id) == run_id:
                         raise
 
+    def family(self, hosting: Hosting) -> Family:
+        return Family(partial(self._start, hosting), partial(self._rear, hosting))
+
     def sought(self) -> set[str]:
         """The runs that a call here drives, or is about to."""
         return set(self._errands.values())
 
     def is_driving(self, run_id: str) -> bool:
-        return run_id in self._tenures
+        return run_id in self._custody
 
     async def _send(self, run_id: str, message: Message, hosting: Hosting) -> Run:
         replica = self._archive.replica(run_id)
         value, media = unpacked(message.value)
         message = replace(message, value=value)
         admit(replica, message, self._clock.now())  # Only the owner decides; this refuses early.
-        host = _host_of(replica, hosting)
+        host = await _host_of(replica, hosting)
         posted: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         watcher = asyncio.create_task(self._watch_ticket(posted, host.underway))
         try:
@@ -168,15 +164,12 @@ class Driver:
     @asynccontextmanager
     async def _errand(self, run_id: str, hosting: Hosting) -> AsyncIterator[None]:
         """Leaving it waits for the runs that this one has led to."""
-        async with self._family(hosting):
+        async with self.family(hosting):
             self._errands[errand := object()] = run_id
             try:
                 yield
             finally:
                 del self._errands[errand]
-
-    def _family(self, hosting: Hosting) -> Family:
-        return Family(partial(self._start, hosting), partial(self._rear, hosting))
 
     async def _start(
         self, hosting: Hosting, child: Offspring, stored: Callable[[], object]
@@ -201,9 +194,9 @@ class Driver:
         stored()
         if self._is_interrupted(run_id):
             replica = self._archive.replica(run_id)
-            host = replace(_host_of(replica, hosting), underway=None)
-            claim = partial(self._store.claim, run_id)
-            await self._own(run_id, claim, partial(self._recover, replica, host))
+            host = replace(await _host_of(replica, hosting), underway=None)
+            claim = partial(self._custody.claim, run_id, host)
+            await self._custody.own(run_id, claim, partial(self._custody.recover, replica, host))
         return None
 
     async def _rear(self, hosting: Hosting, child: Offspring) -> None:
@@ -211,13 +204,13 @@ class Driver:
         program, launch = child.program, child.launch
         self._archive.remember(program)
 
-        def begin() -> Tenure:
+        def begin() -> Keeping:
             host = replace(hosting(program, launch), underway=None)
             if child.entries:
-                return self._tenure(self._archive.replica(launch.id), host)
-            return self._begin(program, launch, host)
+                return self._custody.keep(self._archive.replica(launch.id), host)
+            return self._custody.begin(program, launch, host)
 
-        await self._own(launch.id, lambda: True, begin)
+        await self._custody.own(launch.id, lambda: True, begin)
 
     def _is_interrupted(self, run_id: str) -> bool:
         """Even a finished run can be: one with no calls ends before its first commit."""
@@ -242,11 +235,13 @@ class Driver:
             """As one, or a crash in between would leave a parked run with mail, and no reader."""
             hold(self._store, run_id, media)
             posted.set_result(self._store.post(run_id, message))
-            return self._store.claim(run_id)
+            return self._custody.claim(run_id, host)
 
-        if run := await self._own(run_id, post_and_claim, partial(self._recover, replica, host)):
+        if run := await self._custody.own(
+            run_id, post_and_claim, partial(self._custody.recover, replica, host)
+        ):
             return run
-        _notice_mail(self._tenures, run_id)
+        self._custody.notice_mail(run_id)
         return await self._take_turn(replica, host, posted.result())
 
     async def _watch_ticket(
@@ -265,7 +260,10 @@ class Driver:
         run_id = replica.launch.id
         if host.underway:
             host.underway()
-        claim, recover = partial(self._store.claim, run_id), partial(self._recover, replica, host)
+        claim, recover = (
+            partial(self._custody.claim, run_id, host),
+            partial(self._custody.recover, replica, host),
+        )
         was_owned = False
         while True:
             status = self._archive.info(run_id).status
@@ -273,108 +271,21 @@ class Driver:
             has_been_driven = bool(receipt) if ticket else was_owned
             if (receipt and receipt.refusal) or (has_been_driven and status not in _IN_MID_STEP):
                 return self._archive.run(run_id)
-            if status != "running" and (run := await self._own(run_id, claim, recover)):
+            if status != "running" and (run := await self._custody.own(run_id, claim, recover)):
                 return run
             was_owned = True
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _own(
-        self, run_id: str, take: Callable[[], bool], open_tenure: Callable[[], Tenure]
-    ) -> Run | None:
-        """Take the run and drive it. None if it cannot be taken."""
-        taken, tenure = False, None
 
-        def write() -> None:
-            nonlocal taken
-            taken = take()
-
-        try:
-            await self._committer.commit(write)
-            if not taken:
-                return None
-            tenure = self._tenures[run_id] = open_tenure()
-            self._watch_mail()
-            return await tenure.drive()
-        except BaseException:
-            self._committer.flush()
-            if taken and not (tenure and tenure.released):
-                self._store.abandon(run_id)
-            raise
-        finally:
-            if tenure and self._tenures.get(run_id) is tenure:
-                del self._tenures[run_id]
-            if isinstance(tenure, RestartingTenure) and (heir := tenure.successor):
-                give_up = partial(self._store.abandon, heir.launch.id)
-                if family := current_family.get(None):
-                    family.rear(heir, give_up)
-                else:
-                    give_up()
-
-    def _begin(self, program: Program, launch: Launch, host: Host) -> Tenure:
-        return self._tenure(Replica.begin(program, launch, has_audience(host.listeners)), host)
-
-    def _recover(self, replica: Replica, host: Host) -> Tenure:
-        return self._tenure(*self._refreshed(replica, host)).recovered()
-
-    def _revive(self, replica: Replica, host: Host, force: bool) -> Tenure:
-        replica, host = self._refreshed(replica, host)
-        if final_status(replica.interpreter) != "failed":
-            return self._tenure(replica, host).recovered()
-        replica, entry = rewind(self._store, replica, self._clock.now(), force)
-        return self._tenure(replica, host).rewound_by(entry)
-
-    def _refreshed(self, read: Replica, host: Host) -> tuple[Replica, Host]:
-        replica = self._archive.refreshed(read)
-        if host.anew and replica.launch.program != read.launch.program:
-            anew = host.anew(replica.interpreter.program, replica.launch)
-            host = replace(anew, underway=host.underway)
-        return replica, host
-
-    def _tenure(self, replica: Replica, host: Host) -> Tenure:
-        if host.underway:
-            host.underway()
-        host = replace(
-            host,
-            handlers={**self._builtins, **host.handlers},
-            asker=host.asker and partial(self._ask, host.asker, replica.launch.id),
-            present=partial(self._present, host),
-        )
-        kind = RestartingTenure if replica.interpreter.program.module.started else Tenure
-        return kind(replica, host, self.resources)
-
-    async def _ask(self, asker: Asker, run_id: str, question: Question) -> Json:
-        answer = parcel_of(await asker(question))
-        if answer.media:
-            await self._committer.commit(partial(hold, self._store, run_id, answer.media))
-        return answer.value
-
-    def _present(self, host: Host, run: Run) -> Run:
-        try:
-            run = self._archive.with_artifacts(run)
-        except StoreError as error:  # Its work is committed, so the caller still gets the run.
-            logging.getLogger("flowc").warning("Run %s lacks its artifacts: %s", run.id, error)
-        return host.present(run)
-
-    def _watch_mail(self) -> None:
-        if self._mail_check is None:
-            self._mail_check = asyncio.get_running_loop().call_later(POLL_SECONDS, self._check_mail)
-
-    def _check_mail(self) -> None:
-        self._mail_check = None
-        if self._tenures:
-            self._watch_mail()
-            with suppress(StoreError):  # Each tenure meets it at its own next commit.
-                for run_id in self._store.runs_with_mail() & self._tenures.keys():
-                    self._tenures[run_id].notice_mail()
+async def _host_of(replica: Replica, hosting: Hosting) -> Host:
+    host = await _reached(hosting(replica.interpreter.program, replica.launch))
+    return replace(host, anew=hosting)
 
 
-def _host_of(replica: Replica, hosting: Hosting) -> Host:
-    return replace(hosting(replica.interpreter.program, replica.launch), anew=hosting)
-
-
-def _notice_mail(tenures: dict[str, Tenure], run_id: str) -> None:
-    if tenure := tenures.get(run_id):
-        tenure.notice_mail()
+async def _reached(host: Host) -> Host:
+    if host.elsewhere:
+        await host.elsewhere.reach()
+    return host
 
 
 def _require_same(existing: Launch, wanted: Launch) -> None:

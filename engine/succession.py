@@ -1,6 +1,6 @@
 """A run that restarts is let go, and its successor is stored, in one transaction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Final
 
@@ -10,12 +10,14 @@ from flowc.compiler.ir.semantics.codec import text_of
 from flowc.compiler.ir.states import UNWIND
 from flowc.engine.families import Offspring
 from flowc.engine.holdings import fetch, hold, mentioned
+from flowc.engine.hosts import Host
 from flowc.engine.interpreter.program import Program
+from flowc.engine.journal import Entry
 from flowc.engine.media import Media
 from flowc.engine.replay import Replica
 from flowc.engine.resources import Resources
 from flowc.engine.stores.protocol import Launch, Store
-from flowc.engine.tenure import Host, Tenure
+from flowc.engine.tenure import Tenure
 
 _FIRST: Final = "restart.first"
 """By a successor's id, that of the run which its chain began with."""
@@ -36,16 +38,14 @@ class RestartingTenure(Tenure):
 
     def __init__(self, replica: Replica, host: Host, resources: Resources) -> None:
         super().__init__(replica, host, resources)
-        self._upgrades = resources.get(Upgrades)
+        self._resources = resources
         self._planned: Offspring | None = None
-        self._had_ended = latest_of(self._store, self._run_id) != self._run_id
         self.successor: Offspring | None = None
 
     def prepare(self) -> bool:
-        is_ready = super().prepare()
-        if is_ready and not self._had_ended:
+        if is_ready := super().prepare():
             try:
-                self._planned = self._plan()
+                self._planned = heir_of(self._replica, self._scribe.entries, self._resources)
             except Exception as error:
                 self.fail(error)
                 return False
@@ -53,30 +53,38 @@ class RestartingTenure(Tenure):
 
     def write(self) -> None:
         super().write()
-        if self.released and (heir := self._planned) and create(self._store, heir):
-            records, heir_id = self._store.records, heir.launch.id
-            first = records.get(_FIRST, self._run_id) or self._run_id
-            records.put(_FIRST, heir_id, first, heir_id)
-            records.put(_LATEST, first, heir_id, heir_id)
+        if self.released and (heir := self._planned) and succeed(self._store, self._run_id, heir):
             self.successor = heir
 
-    def _plan(self) -> Offspring | None:
-        interpreter, now = self._interpreter, self._clock.now()
-        outcome, ending = interpreter.outcome or ("", {})
-        if outcome != UNWIND or SUCCESSOR_INPUTS not in ending:
-            return None
-        old, inputs = self._replica.launch, ending[SUCCESSOR_INPUTS]
-        id, settings = ending["output"]["successor"], settings_after(old)
-        launch = Launch(id, old.program, old.flow, inputs, settings, now)
-        program, launch = self._upgrades.choose(interpreter.program, launch)
-        queued = (entry for queue in interpreter.signals.values() for entry in queue)
-        sent = sorted(queued, key=lambda entry: entry.seq)
-        if interpreter.root.cancelled:  # It came while `finally` ran.
-            journal = (*self._store.entries(old.id), *self._entries)
-            sent += [entry for entry in journal if entry.kind == "cancel"][:1]
-        entries = [replace(entry, seq=seq, at=now) for seq, entry in enumerate(sent, 1)]
-        media = media_in([inputs, *(entry.value for entry in entries)], self._store, old.id)
-        return Offspring(launch, program, media, entries)
+
+def heir_of(replica: Replica, unwritten: Sequence[Entry], resources: Resources) -> Offspring | None:
+    """The successor that the run has ended by asking for, unless that has been stored before."""
+    interpreter, old, store = replica.interpreter, replica.launch, resources.store
+    outcome, ending = interpreter.outcome or ("", {})
+    if outcome != UNWIND or SUCCESSOR_INPUTS not in ending or latest_of(store, old.id) != old.id:
+        return None
+    inputs, now = ending[SUCCESSOR_INPUTS], resources.clock.now()
+    id, settings = ending["output"]["successor"], settings_after(old)
+    launch = Launch(id, old.program, old.flow, inputs, settings, now)
+    program, launch = resources.get(Upgrades).choose(interpreter.program, launch)
+    queued = (entry for queue in interpreter.signals.values() for entry in queue)
+    sent = sorted(queued, key=lambda entry: entry.seq)
+    if interpreter.root.cancelled:  # It came while `finally` ran.
+        journal = (*store.entries(old.id), *unwritten)
+        sent += [entry for entry in journal if entry.kind == "cancel"][:1]
+    entries = [replace(entry, seq=seq, at=now) for seq, entry in enumerate(sent, 1)]
+    media = media_in([inputs, *(entry.value for entry in entries)], store, old.id)
+    return Offspring(launch, program, media, entries)
+
+
+def succeed(store: Store, run_id: str, heir: Offspring) -> bool:
+    """Within the transaction that lets the run go. False if the heir's id is taken."""
+    if created := create(store, heir):
+        records, heir_id = store.records, heir.launch.id
+        first = records.get(_FIRST, run_id) or run_id
+        records.put(_FIRST, heir_id, first, heir_id)
+        records.put(_LATEST, first, heir_id, heir_id)
+    return created
 
 
 def settings_after(launch: Launch) -> dict[str, Json]:

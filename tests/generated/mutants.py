@@ -57,13 +57,13 @@ MUTANTS = {
         "engine/interpreter/snapshots.py", '    "visits",\n', "", SNAPSHOTS
     ),
     "recovery: a once step starts again unasked": Mutant(
-        "engine/tenure.py", "operation.frame.once_frame()", "False", CRASHES
+        "engine/unbegun.py", "operation.frame.once_frame() is not None", "False", CRASHES
     ),
     "commits: a result is acted on one commit before it is stored": Mutant(
         "engine/tenure.py",
-        "self._store.append(self._run_id, entries, snapshot)",
-        "self._entries = [] if self._status else entries[-1:]; "
-        "self._store.append(self._run_id, entries if self._status else entries[:-1], snapshot)",
+        "self._scribe.write(snapshot)",
+        "last = [self._scribe.entries.pop()] if self._scribe.entries and not self._status else []; "
+        "self._scribe.write(snapshot); self._scribe.entries = last",
         CRASHES,
     ),
     "replay: calls are paired whatever their arguments": Mutant(
