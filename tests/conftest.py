@@ -5,18 +5,21 @@ import sys
 
 import pytest
 
+from tests.support.services import own_postgres, postgres_url, temporal_address  # noqa: F401
+
 SETTINGS = (
     *("FLOWC_", "OPENAI_", "AZURE_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_", "MISTRAL_"),
     *("GROQ_", "OPENROUTER_", "DEEPSEEK_", "VLLM_", "TAVILY_", "SERPAPI_", "OTEL_"),
 )
-KEPT = ("FLOWC_TEST_MODEL_URL", "FLOWC_SOAK", "FLOWC_SOAK_SEED")
+KEPT = ("FLOWC_TEST_", "FLOWC_SOAK")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "installs: builds flowc and installs it, which is slow")
     # Before anything is collected, so that no test can reach a developer's provider or store.
-    for name in [name for name in os.environ if name.startswith(SETTINGS) and name not in KEPT]:
-        del os.environ[name]
+    for name in list(os.environ):
+        if name.startswith(SETTINGS) and not name.startswith(KEPT):
+            del os.environ[name]
     # That plugin takes seconds to load, in each pytest that a test starts.
     os.environ["PYTEST_ADDOPTS"] = "-p no:schemathesis"
 

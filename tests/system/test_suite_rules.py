@@ -17,7 +17,7 @@ def run_suite(tmp_path):
         shutil.copy(CONFTEST, tmp_path)
         (tmp_path / "test_it.py").write_text(f"import os, pytest\n{source}\n")
         command = [sys.executable, "-m", "pytest", "-q"]
-        environ = os.environ | environ
+        environ = os.environ | environ | {"PYTHONPATH": str(CONFTEST.parents[1])}
         return subprocess.run(command, cwd=tmp_path, env=environ, capture_output=True, text=True)
 
     return run
