@@ -102,7 +102,7 @@ class Custody:
             present=partial(self._present, host),
         )
         if host.elsewhere:
-            return host.elsewhere.refer(replica, host, self._resources)
+            return host.elsewhere.refer(replica, host)
         if host.underway:
             host.underway()
         kind = RestartingTenure if replica.interpreter.program.module.started else Tenure

@@ -38,7 +38,7 @@ class Driver:
     """Belongs to one event loop. Any number of drivers, in any processes, may share a store."""
 
     def __init__(self, archive: Archive, clock: Clock) -> None:
-        self._archive, self._store, self._clock = archive, archive.store, clock
+        self.archive, self._store, self._clock = archive, archive.store, clock
         self._committer = Committer(self._store)
         self.resources = Resources(self._store, self._committer, clock)
         self._custody = Custody(archive, self.resources)
@@ -57,7 +57,7 @@ class Driver:
         async with self._errand(run_id, hosting):
             inputs, media = unpacked(given)
             launch = Launch(run_id, program.digest, flow, inputs, settings, self._clock.now())
-            self._archive.remember(program)
+            self.archive.remember(program)
             while (existing := self._store.launch(run_id)) is None:
                 host = await _reached(hosting(program, launch))
                 launch = replace(launch, at=self._clock.now())  # Importing tools may be slow.
@@ -66,9 +66,9 @@ class Driver:
                 if run := await self._custody.own(run_id, create, begin):
                     return run
             _require_same(existing, launch)
-            replica = self._archive.replica(run_id)
+            replica = self.archive.replica(run_id)
             if replica.interpreter.outcome and not self._is_interrupted(run_id):
-                return self._archive.with_artifacts(view_of(replica))
+                return self.archive.with_artifacts(view_of(replica))
             return await self._take_turn(replica, await _host_of(replica, hosting))
 
     async def set_aside(
@@ -94,12 +94,12 @@ class Driver:
     async def resume(self, run_id: str, hosting: Hosting, force: bool = False) -> Run:
         """Go on after a crash, or from the step that failed."""
         async with self._errand(run_id, hosting):
-            replica = self._archive.replica(run_id)
+            replica = self.archive.replica(run_id)
             status = final_status(replica.interpreter)
             if status == "failed":
                 rewind(self._store, replica, self._clock.now(), force)  # To refuse before claiming.
             elif status and not self._is_interrupted(run_id):
-                return self._archive.with_artifacts(view_of(replica))
+                return self.archive.with_artifacts(view_of(replica))
             host = await _host_of(replica, hosting)
             claim = partial(self._custody.claim, run_id, host)
             if run := await self._custody.own(
@@ -113,7 +113,7 @@ class Driver:
     ) -> Run | None:
         """Drive the run if `claim` gets it. Unlike `resume`, this never retries a failure."""
         async with self._errand(run_id, hosting):
-            replica = self._archive.replica(run_id)
+            replica = self.archive.replica(run_id)
             recover = partial(self._custody.recover, replica, await _host_of(replica, hosting))
             return await self._custody.own(run_id, partial(claim, replica), recover)
 
@@ -143,7 +143,7 @@ class Driver:
         return run_id in self._custody
 
     async def _send(self, run_id: str, message: Message, hosting: Hosting) -> Run:
-        replica = self._archive.replica(run_id)
+        replica = self.archive.replica(run_id)
         value, media = unpacked(message.value)
         message = replace(message, value=value)
         admit(replica, message, self._clock.now())  # Only the owner decides; this refuses early.
@@ -190,10 +190,10 @@ class Driver:
         if is_new:
             stored()
             return await self._rear(hosting, child)
-        _require_same(self._archive.launch(run_id), child.launch)
+        _require_same(self.archive.launch(run_id), child.launch)
         stored()
         if self._is_interrupted(run_id):
-            replica = self._archive.replica(run_id)
+            replica = self.archive.replica(run_id)
             host = replace(await _host_of(replica, hosting), underway=None)
             claim = partial(self._custody.claim, run_id, host)
             await self._custody.own(run_id, claim, partial(self._custody.recover, replica, host))
@@ -202,19 +202,19 @@ class Driver:
     async def _rear(self, hosting: Hosting, child: Offspring) -> None:
         """Drive a run that this driver has just stored, and so has claimed."""
         program, launch = child.program, child.launch
-        self._archive.remember(program)
+        self.archive.remember(program)
 
         def begin() -> Keeping:
             host = replace(hosting(program, launch), underway=None)
             if child.entries:
-                return self._custody.keep(self._archive.replica(launch.id), host)
+                return self._custody.keep(self.archive.replica(launch.id), host)
             return self._custody.begin(program, launch, host)
 
         await self._custody.own(launch.id, lambda: True, begin)
 
     def _is_interrupted(self, run_id: str) -> bool:
         """Even a finished run can be: one with no calls ends before its first commit."""
-        return self._archive.info(run_id).status == "interrupted"
+        return self.archive.info(run_id).status == "interrupted"
 
     def _create(self, launch: Launch, program: Program, media: Sequence[Media]) -> bool:
         if created := self._store.create(launch, program.text):
@@ -266,11 +266,11 @@ class Driver:
         )
         was_owned = False
         while True:
-            status = self._archive.info(run_id).status
+            status = self.archive.info(run_id).status
             receipt = self._store.receipt(ticket) if ticket else None
             has_been_driven = bool(receipt) if ticket else was_owned
             if (receipt and receipt.refusal) or (has_been_driven and status not in _IN_MID_STEP):
-                return self._archive.run(run_id)
+                return self.archive.run(run_id)
             if status != "running" and (run := await self._custody.own(run_id, claim, recover)):
                 return run
             was_owned = True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol, Self, TypeAlias
+from typing import Protocol, Self, TypeAlias
 
 from flowc.compiler.ir.node import frozen
 from flowc.engine.dispatcher import Asker
@@ -14,9 +14,6 @@ from flowc.engine.journal import Entry
 from flowc.engine.replay import Replica
 from flowc.engine.stores.protocol import Launch
 from flowc.engine.views import Run
-
-if TYPE_CHECKING:
-    from flowc.engine.resources import Resources
 
 
 class Keeping(Protocol):
@@ -39,10 +36,10 @@ class Keeping(Protocol):
 class Elsewhere(Protocol):
     """Drives runs in other processes."""
 
-    async def reach(self) -> None:
+    async def reach(self) -> object:
         """Raises `Refused` if it cannot be given a run now."""
 
-    def refer(self, replica: Replica, host: Host, resources: Resources) -> Keeping: ...
+    def refer(self, replica: Replica, host: Host) -> Keeping: ...
 
 
 @frozen
