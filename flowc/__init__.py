@@ -29,10 +29,10 @@ if TYPE_CHECKING:
     from flowc.engine.spending import Usage
     from flowc.engine.views import Question, Run
     from flowc.flows import Flow, load, loads
-    from flowc.handles import AsyncHandle, Handle
-    from flowc.ingesting import aingest, ingest
-    from flowc.memories import StoredMemory
-    from flowc.runtime import Engine
+    from flowc.runtime.engine import Engine
+    from flowc.runtime.handles import AsyncHandle, Handle
+    from flowc.runtime.ingesting import aingest, ingest
+    from flowc.runtime.memories import StoredMemory
     from flowc.stdlib.media import Media
 
 __all__ = [
@@ -82,8 +82,8 @@ _HOMES = {
     "flowc.building.guardrails": ("Guardrail",),
     "flowc.building.indexes": ("Index",),
     "flowc.building.memories": ("Memory", "scoped"),
-    "flowc.ingesting": ("aingest", "ingest"),
-    "flowc.memories": ("StoredMemory",),
+    "flowc.runtime.ingesting": ("aingest", "ingest"),
+    "flowc.runtime.memories": ("StoredMemory",),
     "flowc.building.policies": ("Policy",),
     "flowc.building.schedules": ("Schedule",),
     "flowc.building.services": ("mcp",),
@@ -97,8 +97,8 @@ _HOMES = {
     "flowc.engine.spending": ("Usage",),
     "flowc.engine.views": ("Question", "Run"),
     "flowc.flows": ("Flow", "load", "loads"),
-    "flowc.handles": ("AsyncHandle", "Handle"),
-    "flowc.runtime": ("Engine",),
+    "flowc.runtime.handles": ("AsyncHandle", "Handle"),
+    "flowc.runtime.engine": ("Engine",),
     "flowc.stdlib.media": ("Media",),
 }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import lru_cache, partial
 
-from flowc.allowances import Grant
+from flowc.binding.allowances import Grant
 from flowc.binding.terms import Binding, LocalModel, StandIn
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import reachable

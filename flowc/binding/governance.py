@@ -23,7 +23,7 @@ def bind(binding: Binding) -> None:
                 f"on without it: pass Engine({what}s=[...]), or set "
                 f"FLOWC_{what.upper()}S=module:{missing[0]}"
             )
-    from flowc.overseeing import decide
+    from flowc.binding.overseeing import decide
 
     binding.handlers[DECIDE] = partial(decide, binding)
 

@@ -15,7 +15,7 @@ from flowc.engine.families import Offspring, current_family
 from flowc.engine.interpreter.program import Program
 from flowc.engine.stores.protocol import Launch, Store
 from flowc.engine.succession import Upgrades, media_in, settings_after
-from flowc.launching import program_for, valid
+from flowc.runtime.launching import program_for, valid
 
 
 def bind(binding: Binding) -> None:

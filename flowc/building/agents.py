@@ -83,7 +83,7 @@ class Agent(Declarable, Generic[T]):
 
     def run(self, prompt: str, *, model: str | LocalModel | None = None) -> T:
         """The answer, from a run that is not stored. Raises `RunFailed` if there is none."""
-        from flowc.runtime import Engine
+        from flowc.runtime.engine import Engine
 
         if trace := active():
             help = f"in a flow, call the agent itself: `{self._wanted}(prompt)`"
@@ -92,7 +92,7 @@ class Agent(Declarable, Generic[T]):
             return cast(T, engine.run(self._flow, {"task": prompt}).output)
 
     async def arun(self, prompt: str, *, model: str | LocalModel | None = None) -> T:
-        from flowc.runtime import Engine
+        from flowc.runtime.engine import Engine
 
         async with Engine(None, model=model) as engine:
             return cast(T, (await engine.arun(self._flow, {"task": prompt})).output)
@@ -119,8 +119,8 @@ class Agent(Declarable, Generic[T]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes it as JSON, with the agents that it names. Raises `Refused` if it cannot."""
-        from flowc import agent_files
         from flowc.building.assembly import Assembly
+        from flowc.flows import agent_files
 
         refusal = f"cannot save `{self._wanted}`"
         for key in (key for key, value in self._properties.items() if is_symbolic(value)):

@@ -14,7 +14,6 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from flowc import pipeline
 from flowc.building.annotations import written
 from flowc.building.declarable import Declarable
 from flowc.building.instructions import with_instructions
@@ -32,7 +31,7 @@ from flowc.dsl.python.tracing import Trace
 from flowc.dsl.python.trees import walk
 from flowc.dsl.python.values import Value, lift, setting, settings
 from flowc.dsl.source import Span
-from flowc.flows import Flow
+from flowc.flows import Flow, pipeline
 
 
 class Assembly:

@@ -12,7 +12,7 @@ from flowc.cli.phrases import counted, warning
 from flowc.cli.shell import Exit, Shell
 from flowc.engine.errors import StoreError
 from flowc.engine.events import Event, RunEnded, RunStarted, Warned
-from flowc.runtime import DEFAULT_STORE
+from flowc.runtime.engine import DEFAULT_STORE
 
 if TYPE_CHECKING:
     from flowc.cli.screen import Screen

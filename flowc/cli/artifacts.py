@@ -34,7 +34,7 @@ _MOST_OF_A_NAME = 50
 @json_option
 def artifacts(run: str, folder: Path, store: str | None, as_json: bool) -> None:
     """Save a run's images and PDFs as files, and print their paths."""
-    from flowc.runtime import DEFAULT_STORE, Engine
+    from flowc.runtime.engine import DEFAULT_STORE, Engine
 
     with open_shell(as_json, store) as shell:
         with Engine(shell.store or DEFAULT_STORE) as engine:

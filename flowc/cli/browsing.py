@@ -13,7 +13,7 @@ from flowc.cli.shell import Shell
 from flowc.cli.timeline import HEADINGS, timeline
 from flowc.compiler.ir.node import Json
 from flowc.engine.views import History
-from flowc.runtime import DEFAULT_STORE
+from flowc.runtime.engine import DEFAULT_STORE
 
 _LONGEST_VALUE = 200
 
@@ -48,7 +48,7 @@ def list_runs(shell: Shell, limit: int) -> None:
 def show_run(shell: Shell, run_id: str) -> None:
     with Engine(shell.store or DEFAULT_STORE) as engine:
         history = engine.history(run_id)
-        launch = engine._archive.store.launch(run_id)
+        launch = engine._core.store.launch(run_id)
     origin = launch.origin if launch else None
     if shell.as_json:
         forked = {"forked_from": {"run": origin.run, "step": origin.step}} if origin else {}

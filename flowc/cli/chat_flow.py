@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from flowc import Flow, Refused, pipeline
+from flowc import Flow, Refused
 from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.semantics.codec import surrogate_in
 from flowc.dsl import syntax
 from flowc.dsl.parser import parse
 from flowc.dsl.source import Source, read_source
+from flowc.flows import pipeline
 from flowc.stdlib.agents.conducting import setting_of
 
 _FLOW: Final = "flowc_chat"

@@ -18,7 +18,7 @@ from flowc.cli.screen import Screen
 from flowc.cli.shell import Exit, Shell
 from flowc.compiler.ir.semantics.codec import surrogate_in
 from flowc.engine import events
-from flowc.runtime import DEFAULT_STORE
+from flowc.runtime.engine import DEFAULT_STORE
 from flowc.stdlib.sessions.transcripts import read_session
 
 
@@ -29,7 +29,7 @@ def chat(
     session = f"chat-{uuid.uuid4().hex[:12]}" if session is None else session
     status = Exit.OK
     with Engine(shell.store or DEFAULT_STORE, model=model) as engine:
-        earlier = read_session(engine._archive.store, session, time.time())
+        earlier = read_session(engine._core.store, session, time.time())
         if is_attended:
             shell.messages.say((f"Talking to {partner.name}. Ctrl-D ends the chat.", "dim"))
             if earlier:

@@ -12,14 +12,14 @@ from flowc.cli.channels import Line
 from flowc.cli.compiling import load_with_warnings
 from flowc.cli.phrases import counted
 from flowc.cli.shell import Exit, Shell
-from flowc.comparing import Comparison, compare
 from flowc.compiler.analysis.changes import Change
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.wording import clip
 from flowc.compiler.ir.states import Position
-from flowc.explanations import place
-from flowc.launching import valid
-from flowc.runtime import DEFAULT_STORE
+from flowc.explaining.comparing import Comparison, compare
+from flowc.explaining.explanations import place
+from flowc.runtime.engine import DEFAULT_STORE
+from flowc.runtime.launching import valid
 
 _Runs = list[tuple[str, str | None]]
 
@@ -57,7 +57,7 @@ def _version(shell: Shell, name: str) -> Flow:
     if os.path.exists(name) or name.endswith((".flow", ".json")):  # noqa: PTH110 (`Path`'s can raise)
         return load_with_warnings(shell, name, None)
     with Engine(shell.store or DEFAULT_STORE) as engine:
-        archive = engine._archive
+        archive = engine._core.archive
         if archive.store.launch(valid(name)) is None:
             raise Refused(f"there is no file {name}, and no run of that id in {archive.store}")
         return Flow(archive.replica(name).interpreter.program.module, Path())

@@ -28,7 +28,7 @@ def explain(
     """Say what a flow can spend and reach, without running it."""
     from flowc.cli.compiling import load_with_warnings
     from flowc.cli.inputs import gather_inputs
-    from flowc.explanation_text import lines_of
+    from flowc.explaining.text import lines_of
 
     with open_shell(as_json) as shell:
         loaded = load_with_warnings(shell, file, flow)

@@ -15,7 +15,7 @@ from flowc.cli.shell import Exit, Shell
 from flowc.dsl.diagnostics import CompileError, Diagnostic
 from flowc.dsl.formatting import Unformattable, formatted
 from flowc.dsl.source import MAX_BYTES, decode_source
-from flowc.flow_files import flow_files, read, replace
+from flowc.flows.flow_files import flow_files, read, replace
 
 _STANDARD_INPUT = "<stdin>"
 _LINE_END = re.compile(rb"\r\n?|\n")

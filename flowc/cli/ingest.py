@@ -27,9 +27,9 @@ def ingest(
     """Make an index hold a folder's documents, and nothing else."""
     from dataclasses import asdict
 
-    from flowc import ingesting
     from flowc.cli.compiling import load_with_warnings
-    from flowc.runtime import DEFAULT_STORE, Engine
+    from flowc.runtime import ingesting
+    from flowc.runtime.engine import DEFAULT_STORE, Engine
 
     with open_shell(as_json, store) as shell:
         flow = load_with_warnings(shell, file, None) if file else None

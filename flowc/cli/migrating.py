@@ -7,7 +7,7 @@ from flowc import Engine
 from flowc.cli.compiling import load_with_warnings
 from flowc.cli.phrases import counted
 from flowc.cli.shell import Exit, Shell
-from flowc.runtime import DEFAULT_STORE
+from flowc.runtime.engine import DEFAULT_STORE
 
 _VERDICTS = {
     "moved": ("moved", "green"),

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 
-from flowc.allowances import SpentBudget, flag_for, spent_budgets
+from flowc.binding.allowances import SpentBudget, flag_for, spent_budgets
 from flowc.cli.channels import Channel, Line
 from flowc.cli.phrases import STATUS_STYLES, counted, in_full, moment, spending
 from flowc.cli.questions import posed, ways_to_answer
 from flowc.cli.shell import Exit, Shell
 from flowc.engine.errors import RunFailed
 from flowc.engine.views import Run
-from flowc.runtime import DEFAULT_STORE, Engine
+from flowc.runtime.engine import DEFAULT_STORE, Engine
 
 _MOST_QUESTIONS = 20
 _FIRST_ALLOWANCE = {"max_cost": 1, "max_total_tokens": 10_000}
@@ -73,8 +73,8 @@ def resuming(shell: Shell, run_id: str, purpose: str, model: str | None, *flags:
 
 def _way_on(shell: Shell, run_id: str, model: str | None) -> Iterator[Line]:
     with Engine(shell.store or DEFAULT_STORE) as engine:
-        prospect = engine._archive.prospect(run_id)
-        more = _more_for(spent_budgets(engine._archive.replica(run_id).interpreter))
+        prospect = engine._core.archive.prospect(run_id)
+        more = _more_for(spent_budgets(engine._core.archive.replica(run_id).interpreter))
     match prospect:
         case "goes on" if more:
             yield resuming(shell, run_id, "To go on with a larger budget", model, *more)

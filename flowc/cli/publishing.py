@@ -8,7 +8,7 @@ from flowc.cli.shell import Shell
 from flowc.compiler.mcp.sessions import NO_SDK, has_sdk
 from flowc.engine.errors import Refused
 from flowc.flows import load
-from flowc.runtime import DEFAULT_STORE, Engine
+from flowc.runtime.engine import DEFAULT_STORE, Engine
 
 
 def publish(

@@ -8,7 +8,7 @@ from flowc.cli.questions import is_yes_or_no, no_because
 from flowc.cli.shell import Shell
 from flowc.cli.values import from_json, names_a_file, origin_of, text_of, value_of
 from flowc.compiler.ir.node import Json
-from flowc.launching import valid
+from flowc.runtime.launching import valid
 
 _MOST_LISTED = 20
 

@@ -17,10 +17,10 @@ from flowc.cli.values import value_of
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.wording import clip
 from flowc.engine.archive import Archive
-from flowc.launching import valid
 from flowc.recordings import Recording
 from flowc.recordings.recording import source_of
-from flowc.runtime import DEFAULT_STORE
+from flowc.runtime.engine import DEFAULT_STORE
+from flowc.runtime.launching import valid
 
 _DURATION = re.compile(r"([0-9]+(?:\.[0-9]+)?)(ms|[smhd])")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -89,7 +89,7 @@ def prune(shell: Shell, older_than: str, dry_run: bool) -> None:
 @contextmanager
 def _archive(shell: Shell) -> Iterator[Archive]:
     with Engine(shell.store or DEFAULT_STORE) as engine:
-        yield engine._archive
+        yield engine._core.archive
 
 
 def _is_the_store(shell: Shell, path: Path) -> bool:

@@ -8,7 +8,7 @@ from typing import TypedDict
 from flowc import Engine
 from flowc.cli.phrases import counted
 from flowc.cli.shell import Shell
-from flowc.runtime import DEFAULT_STORE
+from flowc.runtime.engine import DEFAULT_STORE
 from flowc.serving.folders import deploy_path
 from flowc.serving.keeper import Keeper
 
@@ -39,7 +39,7 @@ def serve(
         keep = partial(Keeper, engine, **limits)
         app = make_app(engine, hosts=[host, *hosts], webhook=webhook, keep=keep)
         if folder is not None:
-            deployed = deploy_path(engine._store, folder, engine._clock.now())
+            deployed = deploy_path(engine._core.store, folder, engine._core.clock.now())
             names = ", ".join(f"{it.name} v{it.version}" for it in deployed)
             shell.messages.say(f"Deployed {counted(len(deployed), 'flow')}: {names}")
         listen(app, host, port, lambda url: shell.results.say(announcement(url, None)))

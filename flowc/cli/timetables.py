@@ -10,7 +10,7 @@ from flowc.cli.phrases import moment
 from flowc.cli.shell import Shell
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.schedules import Schedule
-from flowc.runtime import DEFAULT_STORE, Engine
+from flowc.runtime.engine import DEFAULT_STORE, Engine
 from flowc.scheduling.ticking import GRACE_SECONDS
 from flowc.scheduling.timetable import Standing, Timetable
 
@@ -57,7 +57,7 @@ def delete(shell: Shell, name: str) -> None:
 @contextmanager
 def _timetable(shell: Shell) -> Iterator[Timetable]:
     with Engine(shell.store or DEFAULT_STORE) as engine:
-        yield Timetable(engine._store)
+        yield Timetable(engine._core.store)
 
 
 def _report(shell: Shell, standing: Standing, words: str) -> None:

@@ -8,14 +8,14 @@ from dataclasses import asdict
 
 from flowc.cli.phrases import counted, moment
 from flowc.cli.shell import Shell
-from flowc.runtime import DEFAULT_STORE, Engine
+from flowc.runtime.engine import DEFAULT_STORE, Engine
 from flowc.serving.folders import deploy_path
 from flowc.serving.keeper import Keeper
 
 
 def deploy(shell: Shell, path: str) -> None:
     with Engine(shell.store or DEFAULT_STORE) as engine:
-        deployed = deploy_path(engine._store, path, engine._clock.now())
+        deployed = deploy_path(engine._core.store, path, engine._core.clock.now())
     if shell.as_json:
         shell.results.write_json([asdict(deployment) for deployment in deployed])
     else:
@@ -41,7 +41,7 @@ def work(
             stack.callback(Metrics(engine).serve(metrics_port))
         engine.list(1)  # A file that is no store is refused now, not complained of for ever.
         if folder:
-            deployed = deploy_path(engine._store, folder, engine._clock.now())
+            deployed = deploy_path(engine._core.store, folder, engine._core.clock.now())
             names = ", ".join(f"{it.name} v{it.version}" for it in deployed)
             shell.messages.say(f"Deployed {counted(len(deployed), 'flow')}: {names}")
         asyncio.run(_until_told_to_stop(shell, engine, keeper))
@@ -63,6 +63,6 @@ async def _until_told_to_stop(shell: Shell, engine: Engine, keeper: Keeper) -> N
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, on_signal)
     async with engine, keeper:
-        shell.messages.say(f"Working on {engine._store}.")
+        shell.messages.say(f"Working on {engine._core.store}.")
         await stop.wait()
         shell.messages.say("Letting the calls in flight finish. A second signal ends at once.")

@@ -11,7 +11,7 @@ from flowc.dashboard.routes import router
 from flowc.dashboard.watching import WatchedFile
 from flowc.engine.errors import Refused
 from flowc.engine.stores.memory import FINISHED_RUNS_KEPT
-from flowc.runtime import DEFAULT_STORE, Engine
+from flowc.runtime.engine import DEFAULT_STORE, Engine
 from flowc.server.app import make_app
 
 
@@ -31,7 +31,7 @@ def opened(
             if len(targets) > FINISHED_RUNS_KEPT:
                 raise Refused(f"at most {FINISHED_RUNS_KEPT} exported runs can be opened at once")
             for target in targets:
-                add_export(engine._store, target)
+                add_export(engine._core.store, target)
             dashboard = router(engine, "exports")
         yield make_app(engine, keep=False, read_only=True, dashboard=dashboard)
 

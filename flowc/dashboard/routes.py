@@ -16,8 +16,8 @@ from flowc.dashboard.sources import Sources
 from flowc.dashboard.streaming import Streams
 from flowc.dashboard.timeline import Timeline
 from flowc.dashboard.watching import WatchedFile
-from flowc.launching import valid
-from flowc.runtime import Engine
+from flowc.runtime.engine import Engine
+from flowc.runtime.launching import valid
 from flowc.serving.deployments import Deployments
 
 Opened = Annotated[list[str] | None, Query(alias="open", max_length=200)]
@@ -35,8 +35,8 @@ def router(
 ) -> APIRouter:
     """With a `file`, its flows stand in for those that are deployed."""
     routes = APIRouter(include_in_schema=False)  # They serve the pages, and change with them.
-    store, level = engine._store, engine._tracing.capture
-    chronicles, streams = Chronicles(engine._archive), Streams()
+    store, level = engine._core.store, engine._core.tracing.capture
+    chronicles, streams = Chronicles(engine._core.archive), Streams()
     engine.listen(streams)
 
     @contextmanager
@@ -87,7 +87,7 @@ def router(
             if box:
                 visits = run.at_box.get(box, [])
             return _json(
-                Timeline(run, level).page(visits, status, offset, limit, engine._clock.now())
+                Timeline(run, level).page(visits, status, offset, limit, engine._core.clock.now())
             )
 
     @routes.get("/runs/{id:path}/step")

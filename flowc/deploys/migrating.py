@@ -18,10 +18,10 @@ from flowc.engine.errors import Refused, StoreError
 from flowc.engine.interpreter.program import Program
 from flowc.engine.stores.protocol import Launch, Store
 from flowc.flows import Flow
-from flowc.launching import program_for
+from flowc.runtime.launching import program_for
 
 if TYPE_CHECKING:
-    from flowc.runtime import Engine
+    from flowc.runtime.engine import Engine
 
 _ATTEMPTS: Final = 3
 
@@ -37,7 +37,7 @@ class Migration:
 
 def movable(engine: Engine, old: Module | None, new: Flow) -> list[tuple[str, str | None]]:
     """Each waiting run of the old version, with the reason if it cannot move to the new."""
-    migrations = migrate(engine._archive, new, None, old, engine._clock.now, dry_run=True)
+    migrations = migrate(engine._core.archive, new, None, old, engine._core.clock.now, dry_run=True)
     return [(migration.id, migration.reason) for migration in migrations]
 
 

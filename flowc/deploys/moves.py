@@ -25,7 +25,7 @@ from flowc.engine.replay import Replica, replay_with_rewinds
 from flowc.engine.stores.protocol import Launch, Message
 from flowc.engine.views import question_of
 from flowc.flows import Flow
-from flowc.launching import program_for
+from flowc.runtime.launching import program_for
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,10 +15,10 @@ from flowc.compiler.mcp import catalog
 from flowc.dsl import syntax
 from flowc.dsl.diagnostics import CompileError, Diagnostic
 from flowc.dsl.source import Source, Span, read_source, source_of
+from flowc.flows.pipeline import compile_file
 from flowc.lsp import python
 from flowc.lsp.mending import Mended, mend
 from flowc.lsp.messages import Job, Place, Problem
-from flowc.pipeline import compile_file
 
 
 @dataclass

@@ -12,8 +12,8 @@ from typing import Any
 from flowc.compiler.python.imports import ImportFailure, import_module
 from flowc.dsl import syntax
 from flowc.dsl.source import Span
+from flowc.flows.pipeline import MODULES
 from flowc.lsp.messages import Importing, Module, Place
-from flowc.pipeline import MODULES
 
 
 class Imports:

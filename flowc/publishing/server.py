@@ -19,7 +19,7 @@ from flowc.flows import Flow
 from flowc.publishing.forms import answer_in, form_of, is_answered
 from flowc.publishing.progress import Progress
 from flowc.publishing.tools import refusal, result_of, tool_of
-from flowc.runtime import Engine
+from flowc.runtime.engine import Engine
 
 _PREFIX: Final = "mcp-"
 _NAP_SECONDS: Final = 1.0

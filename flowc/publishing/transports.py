@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import Receive, Scope, Send
 
-from flowc.runtime import Engine
+from flowc.runtime.engine import Engine
 
 
 def over_stdio(server: Server[Any], engine: Engine, wire: TextIO) -> None:

@@ -19,11 +19,11 @@ from flowc.engine.interpreter.frames import Operation
 from flowc.engine.journal import Entry
 from flowc.engine.rehearsals import Straightener
 from flowc.flows import Flow
-from flowc.launching import program_for
 from flowc.recordings import differences
 from flowc.recordings.differences import Difference
 from flowc.recordings.players import Call, Player
 from flowc.recordings.recording import MISFITS, Recording
+from flowc.runtime.launching import program_for
 
 SPARE_SLICES: Final = 250
 """How much more pure work than the run did is taken to be an endless loop."""

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from flowc.engine.stores.protocol import Store
     from flowc.engine.views import Run
     from flowc.flows import Flow
-    from flowc.runtime import Engine, RunOptions
+    from flowc.runtime.core import RunOptions
+    from flowc.runtime.engine import Engine
 
 GRACE_SECONDS: Final = 60
 """A tick that is found later than this has been missed."""
@@ -29,10 +30,10 @@ GRACE_SECONDS: Final = 60
 
 async def tick(engine: Engine) -> None:
     """A keeper's duty. Any number of keepers may do it at once."""
-    store, trouble = engine._store, None
+    store, trouble = engine._core.store, None
     for seen in Timetable(store).all():
         try:
-            standing = _decide(store, seen, engine._clock.now())
+            standing = _decide(store, seen, engine._core.clock.now())
             if standing and (promised := _promise_of(standing)):
                 _note(store, standing.name, await _start(engine, standing, promised))
         except StoreError as error:  # One damaged graph must not hold up the other schedules.
@@ -43,7 +44,7 @@ async def tick(engine: Engine) -> None:
 
 def trigger(engine: Engine, name: str, model: str | None = None) -> Run:
     """Runs a schedule's flow here and now, be it paused or not. Its ticks stay as they were."""
-    store = engine._store
+    store = engine._core.store
     timetable = Timetable(store)
     standing, run_id = timetable.get(name), f"{name}-{secrets.token_hex(6)}"
     flow, inputs = _newest(store, standing), standing.schedule.inputs
@@ -87,7 +88,7 @@ def _advanced(timetable: Timetable, standing: Standing, now: float) -> Standing:
 
 
 async def _start(engine: Engine, standing: Standing, promised: Tick) -> Tick:
-    store, run_id = engine._store, str(promised.run)
+    store, run_id = engine._core.store, str(promised.run)
     try:
         if not store.info(run_id):
             await _launch(engine, standing, run_id)
@@ -100,16 +101,16 @@ async def _start(engine: Engine, standing: Standing, promised: Tick) -> Tick:
 
 
 async def _launch(engine: Engine, standing: Standing, run_id: str) -> None:
-    flow, inputs = _newest(engine._store, standing), standing.schedule.inputs
+    flow, inputs = _newest(engine._core.store, standing), standing.schedule.inputs
     options: RunOptions = {"id": run_id, "metadata": {"schedule": standing.name}}
-    request = engine._request(flow, inputs, options)
+    request = engine._core.request(flow, inputs, options)
     try:
         await engine.astart(flow, inputs, **options)
     except StoreError:
         raise
     except Exception:  # Binding imports the flow's Python, which may raise anything.
         # Every keeper now tries it, and one that cannot take it flags it with the reason.
-        await engine._set_aside(request)
+        await engine._core.set_aside(request)
 
 
 def _note(store: Store, name: str, done: Tick) -> None:

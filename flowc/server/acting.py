@@ -12,9 +12,9 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.wording import listing
 from flowc.engine.errors import Conflict, Refused
 from flowc.flows import Flow
-from flowc.handles import AsyncHandle
-from flowc.launching import as_json, run_id_for
-from flowc.runtime import Engine
+from flowc.runtime.engine import Engine
+from flowc.runtime.handles import AsyncHandle
+from flowc.runtime.launching import as_json, run_id_for
 from flowc.server import bodies
 from flowc.server.problems import described, known_run
 from flowc.serving.deployments import Deployments, name_of
@@ -24,7 +24,7 @@ _REWIND_POLL_SECONDS: Final = 0.01
 
 
 def router(engine: Engine) -> APIRouter:
-    routes, store, archive = APIRouter(), engine._store, engine._archive
+    routes, store, archive = APIRouter(), engine._core.store, engine._core.archive
     names = FlowNames(archive)
     post = partial(
         routes.post,
@@ -89,7 +89,9 @@ def router(engine: Engine) -> APIRouter:
         """Go on from just before a past step, as a new run."""
         await to_thread(known_run, store, id)
         new_id, values = run_id_for(body.id), as_json(body.values, "the values")
-        await to_thread(recordings.fork, archive, id, body.at, values, new_id, engine._clock.now())
+        await to_thread(
+            recordings.fork, archive, id, body.at, values, new_id, engine._core.clock.now()
+        )
         try:
             with suppress(Conflict):  # It is due at once, so a keeper may have taken it up.
                 await _set_going(engine, new_id, force=False)
@@ -109,4 +111,4 @@ def _deployed(deployments: Deployments, name: str) -> Flow:
 
 
 async def _set_going(engine: Engine, run_id: str, force: bool) -> None:
-    await engine._worker().spawn(partial(engine._resume, run_id, force, {}))
+    await engine._core.worker().spawn(partial(engine._core.resume, run_id, force, {}))

@@ -11,7 +11,7 @@ from flowc.compiler.ir.node import Json
 from flowc.dashboard import pages, routes
 from flowc.engine.errors import Refused
 from flowc.flows import Flow
-from flowc.runtime import Engine
+from flowc.runtime.engine import Engine
 from flowc.server import acting, bodies, reading, streams
 from flowc.server.access import Access, token_for
 from flowc.server.gate import Gate
@@ -49,8 +49,8 @@ def make_app(
     )
     app.state.token, app.state.upkeep = token_for(token), None
     for flow in flows:
-        Deployments(engine._store).deploy(flow, engine._clock.now())
-    inbox = Inbox(engine._archive)
+        Deployments(engine._core.store).deploy(flow, engine._core.clock.now())
+    inbox = Inbox(engine._core.archive)
 
     api = APIRouter(
         prefix="/api",

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from flowc.engine.stores.protocol import Status
-from flowc.launching import MAX_ID_LENGTH
+from flowc.runtime.launching import MAX_ID_LENGTH
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
 NewId = Annotated[Name, Field(pattern=r"^[^/]*[^/.][^/]*$")]

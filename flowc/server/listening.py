@@ -15,7 +15,7 @@ from fastapi import FastAPI
 
 from flowc.engine.errors import Refused
 from flowc.flows import Flow
-from flowc.runtime import Engine
+from flowc.runtime.engine import Engine
 from flowc.server.access import chosen_token
 from flowc.server.app import make_app
 from flowc.server.webhooks import Webhook

@@ -12,7 +12,7 @@ from flowc.compiler.ir.node import Json
 from flowc.engine.errors import Refused
 from flowc.engine.spending import Usage
 from flowc.engine.stores.protocol import RunInfo, Status
-from flowc.runtime import Engine
+from flowc.runtime.engine import Engine
 from flowc.server import bodies
 from flowc.server.problems import described, known_run
 from flowc.server.questions import Inbox
@@ -24,7 +24,7 @@ _COSTS_REMEMBERED: Final = 10_000
 
 
 def router(engine: Engine, inbox: Inbox) -> APIRouter:
-    routes, store, archive = APIRouter(), engine._store, engine._archive
+    routes, store, archive = APIRouter(), engine._core.store, engine._core.archive
     deployments, names = Deployments(store), FlowNames(archive)
 
     def cost_of(run_id: str) -> float | None:
@@ -38,7 +38,7 @@ def router(engine: Engine, inbox: Inbox) -> APIRouter:
         finished_at, cost = store.finished_at(info.id), None
         with suppress(Refused):  # One run that is damaged, or just pruned, hides no other.
             cost = cost_of(info.id) if finished_at is None else final_cost_of(info.id, finished_at)
-        until = engine._clock.now() if finished_at is None else finished_at
+        until = engine._core.clock.now() if finished_at is None else finished_at
         times = {"finished_at": finished_at, "seconds": max(until - info.started_at, 0)}
         return asdict(info) | times | {"flow": names.of(info), "cost": cost}
 

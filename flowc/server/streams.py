@@ -19,7 +19,7 @@ from flowc.engine.errors import Refused
 from flowc.engine.events import Event, TextStreamed
 from flowc.engine.journal import Entry
 from flowc.engine.stores.protocol import FINISHED, Status
-from flowc.runtime import Engine
+from flowc.runtime.engine import Engine
 from flowc.server.problems import described, known_run
 from flowc.serving.deployments import name_of
 
@@ -110,7 +110,7 @@ def router(engine: Engine) -> APIRouter:
     engine.listen(texts.hear)
 
     async def stream(run_id: str, last_id: int) -> AsyncIterator[bytes]:
-        follower = _Follower(engine._archive, run_id, last_id)
+        follower = _Follower(engine._core.archive, run_id, last_id)
         with texts.of(run_id) as heard, suppress(Refused):  # A client that reconnects is told why.
             while True:
                 news = await asyncio.to_thread(follower.news)
@@ -133,7 +133,7 @@ def router(engine: Engine) -> APIRouter:
         `started`, each `entry` of the journal and `finished` have ids to resume from. `run` and
         `text` are live, and have none.
         """
-        await asyncio.to_thread(known_run, engine._store, id)
+        await asyncio.to_thread(known_run, engine._core.store, id)
         return EventSourceResponse(stream(id, last_event_id), sep="\n")
 
     return routes

@@ -16,7 +16,7 @@ import orjson
 
 from flowc.compiler.ir.node import Json
 from flowc.engine.errors import Refused
-from flowc.runtime import Engine
+from flowc.runtime.engine import Engine
 from flowc.server.questions import Inbox
 
 _KIND: Final = "webhook"
@@ -60,7 +60,7 @@ class Herald:
     """A keeper's duty. Servers take turns at a delivery by a lease that is kept in the store."""
 
     def __init__(self, engine: Engine, inbox: Inbox, webhook: Webhook) -> None:
-        self._store, self._now = engine._store, engine._clock.now
+        self._store, self._now = engine._core.store, engine._core.clock.now
         self._inbox, self._webhook = inbox, webhook
 
     async def __call__(self) -> None:

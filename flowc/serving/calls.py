@@ -13,7 +13,7 @@ from flowc.engine.events import Event, Progressed, TextStreamed
 from flowc.engine.interpreter.program import Program
 from flowc.engine.stores.protocol import Launch
 from flowc.engine.tenure import Host
-from flowc.workers import attended_run
+from flowc.runtime.workers import attended_run
 
 
 @dataclass(slots=True)

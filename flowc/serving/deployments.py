@@ -14,7 +14,7 @@ from flowc.compiler.ir.verify import InvalidIR
 from flowc.engine.errors import StoreError
 from flowc.engine.stores.protocol import Store
 from flowc.flows import Flow
-from flowc.launching import valid
+from flowc.runtime.launching import valid
 
 _NEWEST: Final = "deployment"
 _GRAPH: Final = "deployment.graph"

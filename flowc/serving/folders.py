@@ -8,8 +8,8 @@ from pathlib import Path
 from flowc.dsl.diagnostics import CompileError, Diagnostic
 from flowc.engine.errors import Refused
 from flowc.engine.stores.protocol import Store
-from flowc.flow_files import flow_files
 from flowc.flows import Flow, load
+from flowc.flows.flow_files import flow_files
 from flowc.serving.deployments import Deployment, Deployments, name_of
 
 

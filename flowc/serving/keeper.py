@@ -17,7 +17,7 @@ from flowc.serving.calls import Calls
 from flowc.serving.setbacks import Recoveries, Refusals
 
 if TYPE_CHECKING:
-    from flowc.runtime import Engine
+    from flowc.runtime.engine import Engine
 
 BEAT_SECONDS: Final = 0.25
 _SUSPECT_RECOVERIES: Final = 2
@@ -44,7 +44,7 @@ class Keeper:
     ) -> None:
         if not (max_runs >= 1 and grace >= 0 and stall_after > 0):
             raise Refused("max_runs is at least 1, grace is 0 or more, and stall_after is over 0")
-        self._engine, self._store, self._now = engine, engine._store, engine._clock.now
+        self._engine, self._store, self._now = engine, engine._core.store, engine._core.clock.now
         self._max_runs, self._grace, self._stall_after = max_runs, grace, stall_after
         self.duties: list[Duty] = [partial(tick, engine)]
         """Each is begun on every beat, unless it is still busy from an earlier one."""
@@ -58,7 +58,7 @@ class Keeper:
         self._nudge = asyncio.Event()
 
     async def __aenter__(self) -> Self:
-        self._worker = self._engine._worker()
+        self._worker = self._engine._core.worker()
         if self._worker.oversee:
             raise RuntimeError("this engine already has a keeper on this event loop")
         self._worker.oversee = self._calls.oversee
@@ -74,7 +74,7 @@ class Keeper:
 
     def stall_of(self, run_id: str) -> str | None:
         """Why the run is getting nowhere, whichever keeper has found that it is."""
-        return self._engine._archive.info(run_id).stalled
+        return self._engine._core.archive.info(run_id).stalled
 
     async def drain(self) -> None:
         """Start nothing more, and let each run go once its calls in flight have been journaled."""
@@ -145,13 +145,13 @@ class Keeper:
         run_id = replica.launch.id
         if self._calls.is_closed or not self._is_ready(run_id):
             return False
-        if self._engine._archive.info(run_id).status == "interrupted":
+        if self._engine._core.archive.info(run_id).status == "interrupted":
             self._recoveries.add(run_id, replica.interpreter.seq, self._now())
         return self._store.claim(run_id)
 
     async def _keep(self, run_id: str) -> None:
         try:
-            if await self._engine._take_up(run_id, self._claim, {}):
+            if await self._engine._core.take_up(run_id, self._claim, {}):
                 self._recoveries.forget(run_id)
             self._refusals.forget(run_id)
         except (Exception, SystemExit) as error:  # Importing a tool may do anything.

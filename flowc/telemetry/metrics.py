@@ -13,7 +13,7 @@ from flowc.serving.names import FlowNames
 
 if TYPE_CHECKING:
     from flowc.engine.archive import Archive
-    from flowc.runtime import Engine
+    from flowc.runtime.engine import Engine
 
 MOST_LABEL_VALUES: Final = 200
 MOST_OPEN_RUNS: Final = 10_000
@@ -32,7 +32,7 @@ class Metrics:
 
         self.content_type: str = prometheus.CONTENT_TYPE_LATEST
         self._registry = prometheus.CollectorRegistry() if registry is None else registry
-        self._archive, self._label = engine._archive, _Labels()
+        self._archive, self._label = engine._core.archive, _Labels()
 
         def counter(name: str, meaning: str, *labels: str) -> prometheus.Counter:
             return prometheus.Counter(name, meaning, labels, "flowc", registry=self._registry)
@@ -52,7 +52,7 @@ class Metrics:
         self._requests = histogram(
             "request_duration_seconds", "Requests to models.", "model", "status"
         )
-        self._registry.register(_OpenRuns(engine._archive, self._label))
+        self._registry.register(_OpenRuns(engine._core.archive, self._label))
         engine.listen(self._hear)
 
     def text(self) -> str:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flowc import pipeline
 from flowc.compiler.checker import Program, check
 from flowc.compiler.checker.tree import Test
 from flowc.compiler.ir import module as ir
@@ -20,8 +19,8 @@ from flowc.engine.clocks import VirtualClock
 from flowc.engine.errors import Refused
 from flowc.engine.events import EdgeTaken, Event, Warned
 from flowc.engine.views import Run
-from flowc.flows import Flow
-from flowc.runtime import Engine
+from flowc.flows import Flow, pipeline
+from flowc.runtime.engine import Engine
 from flowc.testing.branches import Coverage, branches_of
 from flowc.testing.mocks import Mocks
 from flowc.testing.models import ScriptedModel

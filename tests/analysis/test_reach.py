@@ -2,7 +2,7 @@ import pytest
 
 import flowc
 from flowc.compiler.ir.services import Mcp, Server
-from flowc.reaching import reach_of
+from flowc.explaining.reaching import reach_of
 
 
 def reach(text, model=None, **environ):

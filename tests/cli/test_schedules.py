@@ -67,8 +67,8 @@ def test_trigger_needs_no_worker_and_moves_no_tick(flowc):
 def test_the_list_says_why_a_tick_started_nothing(flowc):
     triggered = flowc("schedules", "trigger", "slow", "--json")
     assert triggered.status == 3
-    with Engine() as engine, engine._store.transaction():
-        engine._store.records.delete("deployment", "broken")
+    with Engine() as engine, engine._core.store.transaction():
+        engine._core.store.records.delete("deployment", "broken")
     tick_tomorrow()
     lasts = [it["last"] for it in flowc("schedules", "--json").json]
     assert [it["outcome"] for it in lasts] == ["started", "refused", "skipped"]

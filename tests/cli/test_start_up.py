@@ -60,7 +60,7 @@ def test_a_run_with_plain_tools_loads_three_libraries(loaded_by, write):
 def test_going_on_with_a_run_loads_no_compiler(flowc, loaded_by, write):
     write(ASKS)
     flowc("run", "a.flow", "--id", "r")
-    compiler = ("lark", "flowc.compiler.checker", "flowc.compiler.lowering", "flowc.pipeline")
+    compiler = ("lark", "flowc.compiler.checker", "flowc.compiler.lowering", "flowc.flows.pipeline")
     unwanted = (*compiler, "networkx", "rich", "httpx", *RARELY_NEEDED)
     for command in ("approve", "resume"):
         assert not [name for name in loaded_by(command, "r") if name.startswith(unwanted)]

@@ -161,7 +161,7 @@ def test_it_can_fail_be_resumed_move_again_be_forked_replayed_and_pruned(deploy,
         assert recordings.replay(tmp_path / "run.json", deploy.compile(deploy.text)).matches
         deploy.pass_time(10)
         assert sorted(engine.prune(0)) == ["fork", RUN]
-        assert not engine._archive.store._read("SELECT 1 FROM programs")
+        assert not engine._core.store._read("SELECT 1 FROM programs")
 
 
 def test_a_snapshot_of_the_old_graph_is_not_used(deploy):

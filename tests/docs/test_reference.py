@@ -11,7 +11,7 @@ from flowc.compiler.ir import loading
 from flowc.compiler.ir.semantics import limits, patterns
 from flowc.dsl import branches, source
 from flowc.engine.interpreter import core
-from flowc.pipeline import REWRITES
+from flowc.flows.pipeline import REWRITES
 from flowc.stdlib.models.providers import PROVIDERS
 from tests.docs.pages import FENCE, ROOT
 

@@ -10,7 +10,7 @@ def engine(request, tmp_path):
 
 
 def test_records_are_found_by_kind_and_the_start_of_their_key(engine):
-    store = engine._archive.store
+    store = engine._core.store
     with store.transaction():
         for kind, key in [("a", "x/2"), ("a", "x/1"), ("a", "x%"), ("a", "y"), ("b", "x/3")]:
             store.records.put(kind, key, {"key": key})
@@ -21,7 +21,7 @@ def test_records_are_found_by_kind_and_the_start_of_their_key(engine):
 
 
 def test_a_record_goes_with_its_run(engine):
-    store, run = engine._archive.store, engine.run(flowc.loads("flow main() { pass }"))
+    store, run = engine._core.store, engine.run(flowc.loads("flow main() { pass }"))
     with store.transaction():
         store.records.put("note", "own", 1, run.id)
         store.records.put("note", "free", 2)

@@ -74,7 +74,7 @@ def test_a_graph_is_stored_once_in_a_wal_store(tmp_path):
 def test_every_commit_is_synced(tmp_path):
     with flowc.Engine(tmp_path / "runs.db") as engine:
         engine.run(flowc.loads(FLOW))
-        assert engine._archive.store._read("SELECT * FROM pragma_synchronous") == [(2,)]
+        assert engine._core.store._read("SELECT * FROM pragma_synchronous") == [(2,)]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,14 @@ from flowc.engine.stores.sqlite import SqliteStore
 PATIENCE_SECONDS = 60
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
-    [__name__, "pytest", "flowc.cli.app", "flowc.cli.advancing", "flowc.runtime", "flowc.flows"]
+    [
+        __name__,
+        "pytest",
+        "flowc.cli.app",
+        "flowc.cli.advancing",
+        "flowc.runtime.engine",
+        "flowc.flows",
+    ]
 )
 
 

@@ -105,7 +105,7 @@ def test_answering_replays_none_of_the_steps_before_the_question(tmp_path, monke
     with engine_in(tmp_path) as engine:
         run = engine.run(flow, {"steps": steps})
         monkeypatch.setattr(Replica, "count", lambda *both: applied.append(count(*both)))
-        instructions = count_instructions(engine._archive.store)
+        instructions = count_instructions(engine._core.store)
         assert engine.answer(run.id, run.waiting[0].id, True).output is True
     assert len(applied) == 1
     assert 0 < len(instructions) < 1000

@@ -7,7 +7,7 @@ import pytest
 import flowc
 from flowc.building.guardrails import Guardrail
 from flowc.compiler.printers.text import to_text
-from flowc.pipeline import STAGES
+from flowc.flows.pipeline import STAGES
 from flowc.stdlib.guardrails import detection
 from flowc.testing import ScriptedModel, ToolCall
 from tests.declared.test_mcp import STDIO

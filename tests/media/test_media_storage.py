@@ -80,7 +80,7 @@ def test_a_run_whose_id_is_taken_gives_that_run_nothing(engine):
     engine.run(WEIGH, {"photo": CAT.to_json()}, id="one", tools=TOOLS)
     with pytest.raises(flowc.Refused, match="already exists"):
         engine.run(WEIGH, {"photo": DOG}, id="one", tools=TOOLS)
-    assert engine._archive.store.media("one") == []
+    assert engine._core.store.media("one") == []
 
 
 def test_answers_and_signals_bring_media_to_a_run_in_another_engine(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 import flowc
 from flowc.governance import Allow, Rewrite
-from flowc.memories import StoredMemory
+from flowc.runtime.memories import StoredMemory
 from flowc.stdlib.memory import effects
 from flowc.stdlib.retrieval.terms import terms_of
 from flowc.testing import ScriptedModel, VirtualClock, tool_call

@@ -4,7 +4,7 @@ from flowc.compiler.checker.coordination import styles
 from flowc.compiler.printers.drawing import draw
 from flowc.compiler.printers.mermaid import to_mermaid
 from flowc.dsl.source import Source
-from flowc.pipeline import lower_source, rewrite
+from flowc.flows.pipeline import lower_source, rewrite
 
 CAST = """
 from std import calculator

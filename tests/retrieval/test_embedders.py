@@ -7,7 +7,7 @@ import pytest
 
 import flowc
 from flowc.engine.clocks import VirtualClock
-from flowc.ingesting import ingest
+from flowc.runtime.ingesting import ingest
 from flowc.stdlib.retrieval import embedders
 from flowc.stdlib.retrieval.hosted import BATCH
 from flowc.testing import ScriptedModel

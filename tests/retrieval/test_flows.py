@@ -6,7 +6,7 @@ import pytest
 
 import flowc
 from flowc.building.indexes import Index
-from flowc.ingesting import ingest
+from flowc.runtime.ingesting import ingest
 from flowc.testing import FunctionModel
 from tests.support.chat_server import ChatServer, Reply
 from tests.support.world import World

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import flowc
-from flowc.ingesting import aingest, ingest
+from flowc.runtime.ingesting import aingest, ingest
 from flowc.stdlib.retrieval import documents, ingestion
 from flowc.stdlib.retrieval.chunking import LONGEST, passages_of
 from tests.support.chat_server import error

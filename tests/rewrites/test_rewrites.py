@@ -7,7 +7,7 @@ import pytest
 
 import flowc
 from flowc.compiler.printers.text import to_text
-from flowc.pipeline import REWRITES, STAGES
+from flowc.flows.pipeline import REWRITES, STAGES
 
 BODIES = {
     "for": "for x in xs { if x == 'stop' { break }; work(x) }",

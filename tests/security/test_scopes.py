@@ -1,7 +1,7 @@
 import pytest
 
 import flowc
-from flowc import pipeline
+from flowc.flows import pipeline
 from flowc.stdlib.scopes import enforce_scopes
 from flowc.testing import FunctionModel, ScriptedModel, replay, tool_call
 

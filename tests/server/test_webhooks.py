@@ -55,7 +55,7 @@ def test_two_servers_retry_until_one_delivery_succeeds(folder, tmp_path, receive
 
     with flowc.Engine(store, clock=clock) as one, flowc.Engine(store, clock=clock) as two:
         one.run(flowc.load(folder / "gate.flow"), {"n": 1})
-        heralds = [Herald(engine, Inbox(engine._archive), webhook) for engine in (one, two)]
+        heralds = [Herald(engine, Inbox(engine._core.archive), webhook) for engine in (one, two)]
         counts = [asyncio.run(heard_after(seconds)) for seconds in (0, 0.5, 0.5, 1, 1, 9999)]
     assert counts == [1, 1, 2, 2, 3, 3]
     assert len({headers["webhook-id"] for headers, _ in receiver.heard}) == 1

@@ -31,11 +31,11 @@ def engine(request, tmp_path):
 def deploy(engine, folder, now=0, **files):
     for stem, text in files.items():
         (folder / f"{stem}.flow").write_text(text)
-    return {it.name: it.version for it in deploy_path(engine._store, folder, now)}
+    return {it.name: it.version for it in deploy_path(engine._core.store, folder, now)}
 
 
 def output_of(engine, name):
-    return engine.run(Deployments(engine._store).newest(name)).output
+    return engine.run(Deployments(engine._core.store).newest(name)).output
 
 
 def test_main_is_known_by_its_file_and_other_flows_by_their_names(engine, folder):
@@ -51,13 +51,13 @@ def test_main_is_known_by_its_file_and_other_flows_by_their_names(engine, folder
     assert deployed == {"billing": 1, "refund": 1, "shipping": 1, "triage": 1}
     names = ("billing", "refund", "shipping", "triage", "support")
     assert [output_of(engine, name) for name in names] == [1, 2, 3, 4, 4]
-    assert Deployments(engine._store).newest("main") is None
+    assert Deployments(engine._core.store).newest("main") is None
 
 
 def test_a_graph_keeps_its_version_and_the_last_deployed_is_the_newest(engine, folder):
     assert deploy(engine, folder, 10, a=returning(1)) == {"a": 1}
     assert deploy(engine, folder, 20, a="# A comment.\n\n" + returning(1)) == {"a": 1}
-    assert Deployments(engine._store).get("a").deployed_at == 10
+    assert Deployments(engine._core.store).get("a").deployed_at == 10
     assert deploy(engine, folder, a=returning(2)) == {"a": 2}
     assert output_of(engine, "a") == 2
     assert deploy(engine, folder, a=returning(1)) == {"a": 1}
@@ -71,7 +71,7 @@ def test_a_clash_or_a_mistake_deploys_nothing(engine, folder):
     with pytest.raises(flowc.CompileError) as raised:
         deploy(engine, folder, b=returning("x"), c=returning("y"))
     assert len(raised.value.diagnostics) == 2
-    assert Deployments(engine._store).all() == []
+    assert Deployments(engine._core.store).all() == []
 
 
 def test_nothing_to_deploy_is_refused(engine, folder):
@@ -95,5 +95,7 @@ def test_runs_are_paged_by_the_last_one_seen(engine):
     flow = flowc.loads(returning(1))
     for id in "abcd":
         engine.run(flow, id=id)
-    assert [run.id for run in engine._store.runs(2, before="d")] == ["c", "b"]
-    assert engine._store.runs(2, before="a") == engine._store.runs(2, before="unknown") == []
+    assert [run.id for run in engine._core.store.runs(2, before="d")] == ["c", "b"]
+    assert (
+        engine._core.store.runs(2, before="a") == engine._core.store.runs(2, before="unknown") == []
+    )

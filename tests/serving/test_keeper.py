@@ -94,8 +94,8 @@ def test_a_parked_run_with_mail_is_taken_up(play):
     async def story(site):
         flow = flowc.loads('flow main() -> int {\n n: int = wait("go")\n return n\n}')
         await (engine := site.engine()).arun(flow, id="r")
-        with engine._store.transaction():
-            engine._store.post("r", Message("signal", "go", 7, by="ops"))
+        with engine._core.store.transaction():
+            engine._core.store.post("r", Message("signal", "go", 7, by="ops"))
         async with Keeper(engine):
             await asyncio.sleep(1)
         assert engine.get("r").output == 7
@@ -291,7 +291,7 @@ def test_a_deployed_main_is_listed_and_found_under_its_deployed_name(play, tmp_p
         for name in ("billing", "other"):
             (file := tmp_path / f"{name}.flow").write_text("flow main() -> int { return 1 + 1 }")
             await engine.arun(flowc.load(file), id=name)
-        deploy_path(engine._store, tmp_path / "billing.flow", 0)
+        deploy_path(engine._core.store, tmp_path / "billing.flow", 0)
         assert [it.flow for it in engine.list()] == ["main", "billing"]
         assert [it.id for it in engine.list(flow="billing")] == ["billing"]
 
@@ -339,13 +339,13 @@ def test_a_fork_that_another_process_takes_first_is_waited_for(play):
     async def story(site):
         await (engine := site.engine()).arun(TWICE, id="r")
         rival = site.engine()
-        take_up = engine._take_up
+        take_up = engine._core.take_up
 
         async def late(*args):
             await asyncio.sleep(0.5)
             return await take_up(*args)
 
-        engine._take_up = late
+        engine._core.take_up = late
         async with Keeper(rival):
             fork = await engine.afork("r", "a")
         assert (fork.output, site.calls) == (2, [1, 2, 1, 2])

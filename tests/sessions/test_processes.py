@@ -31,7 +31,7 @@ def test_a_call_waits_for_another_process_until_that_is_killed(tmp_path):
     async def wait_behind(holder):
         async with flowc.Engine(store, model=model, tools={"stall": lambda: ""}) as engine:
             handle = await engine.astart(flowc.loads(FLOW), {"text": "b"})
-            while len(queue := engine._archive.store.sessions.queue("s")) < 2:
+            while len(queue := engine._core.store.sessions.queue("s")) < 2:
                 await asyncio.sleep(0.002)
             assert ([claim.granted for claim in queue], model.requests) == ([True, False], [])
             holder.kill()

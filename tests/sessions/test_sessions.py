@@ -74,7 +74,7 @@ class Desk:
 
 
 def said(engine, session="s"):
-    messages = read_session(engine._archive.store, session, engine._clock.now())
+    messages = read_session(engine._core.store, session, engine._core.clock.now())
     checked_history(messages)
     assert not messages or messages[-1]["role"] == "assistant"
     return texts(messages)
@@ -85,7 +85,7 @@ def play(scenario):
 
 
 async def queued(engine, count):
-    while len(engine._archive.store.sessions.queue("s")) < count:
+    while len(engine._core.store.sessions.queue("s")) < count:
         await asyncio.sleep(0.002)
 
 
@@ -183,7 +183,7 @@ def test_runs_queue_in_order_behind_a_parked_holder_and_journal_nothing(desk):
             refused = await engine.arun(compiled('return ask("x", session="s", on_busy="refuse")'))
             late = await engine.arun(compiled('return ask("x", session="s") with timeout=0.05'))
             assert (refused.error.kind, late.error.kind) == ("SessionBusy", "Timeout")
-            assert not any(engine._archive.store.entries(each.id) for each in waiters)
+            assert not any(engine._core.store.entries(each.id) for each in waiters)
             await engine.aanswer(holder.id, holder.waiting[0].id, True)
             for waiter in waiters:
                 await waiter.wait()
@@ -233,7 +233,7 @@ def test_a_failed_map_resumes_with_items_still_in_the_queue(desk):
             desk.down = False
             assert (await engine.aresume(run.id)).output == ["done", "re a", "re b"]
             assert sorted(said(engine)) == sorted([*REFUND, "a", "re a", "b", "re b"])
-            assert engine._archive.store.sessions.queue("s") == []
+            assert engine._core.store.sessions.queue("s") == []
 
     play(scenario)
 
@@ -247,7 +247,7 @@ def test_a_fork_wakes_the_items_that_were_in_the_queue(desk, at):
         fork = engine.fork(run.id, at)
         assert (fork.status, fork.output) == ("completed", run.output)
         assert said(engine) == first + (first if "[0]" in at else first[len(REFUND) :])
-        assert engine._archive.store.sessions.queue("s") == []
+        assert engine._core.store.sessions.queue("s") == []
 
 
 def test_a_call_cannot_wait_for_its_own_caller(desk):
@@ -323,7 +323,7 @@ def test_an_ending_at_every_turn_of_the_loop_leaves_a_valid_history(tmp_path, en
             if ending == "crash":
                 assert (await engine.arun(flow, id="r")).output == ["done", "re a"]
                 assert sorted(said(engine)) == sorted([*REFUND, "a", "re a", "z", "re z"])
-            assert engine._archive.store.sessions.queue("s") == []
+            assert engine._core.store.sessions.queue("s") == []
             return tuple(left)
 
     async def scenario():
@@ -338,7 +338,7 @@ def test_an_ending_at_every_turn_of_the_loop_leaves_a_valid_history(tmp_path, en
 def test_a_session_expires_if_asked_and_can_be_deleted(desk):
     clock = VirtualClock()
     with desk.engine(clock=clock) as engine:
-        store = engine._archive.store
+        store = engine._core.store
         engine.run(compiled('return ask("a", session="s", session_ttl=1h)'))
         clock.advance(3000)
         engine.run(SAY, {"text": "b"})
@@ -365,7 +365,7 @@ def test_media_outlive_their_run_and_go_with_the_session(desk):
         assert desk.model.requests[-1].messages[0]["media"][0]["data"].startswith("iVBOR")
         clock.advance(1)
         engine.prune(0)
-        delete_session(engine._archive.store, "s")
+        delete_session(engine._core.store, "s")
     if desk.store:
         with closing(sqlite3.connect(desk.store)) as file:
             assert file.execute("SELECT count(*) FROM media").fetchone() == (0,)

@@ -149,7 +149,7 @@ def test_a_cancel_during_the_finally_of_a_restart_ends_the_chain(engine, first_s
 
     async def tidy():
         began.set()
-        while not any(it.kind == "cancel" for it in engine._archive.store.entries("first")):
+        while not any(it.kind == "cancel" for it in engine._core.store.entries("first")):
             await asyncio.sleep(0.01)
         notes.append("tidied")
 
@@ -161,7 +161,7 @@ def test_a_cancel_during_the_finally_of_a_restart_ends_the_chain(engine, first_s
     assert census(engine) == [("main", 0, "stopped"), ("main", 1, "cancelled")]
     assert notes == ["tidied"]
     successor = engine.get("first").output["successor"]
-    assert engine._archive.store.entries(successor)[0].by == "ada"
+    assert engine._core.store.entries(successor)[0].by == "ada"
 
 
 def test_a_started_run_has_the_budget_on_its_header_and_no_other():

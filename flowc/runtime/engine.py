@@ -5,10 +5,8 @@ from __future__ import annotations
 import asyncio
 import os
 import re
-import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import (
     TYPE_CHECKING,
@@ -22,34 +20,27 @@ from typing import (
     get_args,
 )
 
-from flowc.background import BackgroundLoop, blocked_loop
 from flowc.binding.terms import Allowance, Loans, LocalModel, Tools
 from flowc.engine.archive import Archive
 from flowc.engine.clocks import Clock
-from flowc.engine.driver import Hosting
 from flowc.engine.errors import Refused
 from flowc.engine.events import Event, Listener, RunEnded
-from flowc.engine.interpreter.program import Program
 from flowc.engine.replay import Replica
 from flowc.engine.stores.memory import MemoryStore
-from flowc.engine.stores.protocol import Launch, Message, RunInfo, Status, Store
+from flowc.engine.stores.protocol import Message, RunInfo, Status, Store
 from flowc.engine.stores.sqlite import SqliteStore
-from flowc.engine.tenure import Host
 from flowc.engine.views import History, Question, Run
-from flowc.handles import AsyncHandle, Handle, sender
-from flowc.hosting import Lender, Tracing, check_secrets, overseers_for, plain_listener
-from flowc.launching import (
-    Request,
+from flowc.runtime.core import Core, Inputs, RunOptions, only
+from flowc.runtime.handles import AsyncHandle, Handle, sender
+from flowc.runtime.launching import (
     Review,
-    Settings,
     as_json,
     policy_of,
     program_for,
-    request_for,
     run_id_for,
     valid,
 )
-from flowc.workers import Worker
+from flowc.runtime.lending import Lender, Tracing, overseers_for, plain_listener
 
 if TYPE_CHECKING:
     from flowc.deploys import Migration
@@ -62,19 +53,13 @@ DEFAULT_STORE: Final = ".flowc/runs.db"
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Inputs = Mapping[str, Any] | None
-Underway = Callable[[], object] | None
-
-
-class RunOptions(Settings, Loans, total=False):
-    pass
 
 
 def _blocking(
     method: Callable[Concatenate[Engine, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Engine, P], T]:
     def call(engine: Engine, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return engine._background_loop().run(method(engine, *args, **kwargs))
+        return engine._core.background().run(method(engine, *args, **kwargs))
 
     call.__name__, call.__doc__ = method.__name__.removeprefix("a"), method.__doc__
     call.__wrapped__ = method  # type: ignore[attr-defined]
@@ -109,24 +94,20 @@ class Engine:
         tracer_provider: Any = None,
         clock: Clock | None = None,
     ) -> None:
-        overseers = overseers_for(governors, hooks)
-        self._policy = policy_of(review, overseers)
-        self._archive = Archive(_open_store(store))
         defaults = Loans(model=model, tools=tools, on_event=on_event, on_question=on_question)
         defaults |= Loans(credentials=credentials, private=private)
-        self._tracing = Tracing(self._archive, capture, exporters, tracer_provider)
-        self._lender = Lender(self._archive.store, defaults, flows, edges, overseers, self._tracing)
-        self._store, self._clock = self._archive.store, clock or Clock()
-        self._temporal = temporal
-        self._lock = threading.Lock()
-        self._background: BackgroundLoop | None = None
-        self._workers: dict[asyncio.AbstractEventLoop, Worker] = {}
+        overseers = overseers_for(governors, hooks)
+        policy = policy_of(review, overseers)
+        archive = Archive(_open_store(store))
+        tracing = Tracing(archive, capture, exporters, tracer_provider)
+        lender = Lender(archive.store, defaults, flows, edges, overseers, tracing)
+        self._core = Core(archive, lender, tracing, policy, clock or Clock(), temporal)
 
     # Calls that return when the run has finished or parked
 
     async def arun(self, flow: Flow, inputs: Inputs = None, **options: Unpack[RunOptions]) -> Run:
         """Start a run. The same id with the same inputs is the same run."""
-        return await self._launch(flow, self._request(flow, inputs, options), options)
+        return await self._core.launch(flow, self._core.request(flow, inputs, options), options)
 
     async def aresume(
         self,
@@ -142,7 +123,7 @@ class Engine:
         `max_cost` and `max_total_tokens` raise the limits of the budget that the run failed on.
         """
         allowance = Allowance(max_cost=max_cost, max_total_tokens=max_total_tokens)
-        return await self._resume(run_id, force, loans, allowance=allowance)
+        return await self._core.resume(run_id, force, loans, allowance=allowance)
 
     async def aanswer(
         self,
@@ -155,7 +136,7 @@ class Engine:
     ) -> Run:
         """Answer one of the run's `waiting` questions, and go on. `by` says who answers."""
         message = Message("answer", valid(question_id), as_json(answer, "the answer"), sender(by))
-        return await self._send(run_id, message, loans)
+        return await self._core.send(run_id, message, loans)
 
     async def asignal(
         self,
@@ -168,11 +149,11 @@ class Engine:
     ) -> Run:
         """Send a signal, and go on. It queues until the run comes to `wait` for it."""
         message = Message("signal", valid(name), as_json(value, "the signal"), sender(by))
-        return await self._send(run_id, message, loans)
+        return await self._core.send(run_id, message, loans)
 
     async def acancel(self, run_id: str, *, by: str | None = None, **loans: Unpack[Loans]) -> Run:
         """Cancel a run, and wait for its `finally` blocks and its `undo`s."""
-        return await self._send(run_id, Message("cancel", by=sender(by)), loans)
+        return await self._core.send(run_id, Message("cancel", by=sender(by)), loans)
 
     async def afork(
         self,
@@ -186,23 +167,29 @@ class Engine:
         """Go on from just before a past step, as a new run, with some variables changed."""
         from flowc import recordings
 
-        model, new_id = _only(Loans, loans).get("model"), run_id_for(id)
+        model, new_id = only(Loans, loans).get("model"), run_id_for(id)
         kept, changes = valid(model) if isinstance(model, str) else None, dict(values or {})
         changes = as_json(changes, "the values")
-        recordings.fork(self._archive, valid(run_id), at, changes, new_id, self._clock.now(), kept)
-        if flow := self._lender.flow_of(self._archive.replica(run_id).launch):
-            self._lender.remember(new_id, flow)
+        recordings.fork(
+            self._core.archive, valid(run_id), at, changes, new_id, self._core.clock.now(), kept
+        )
+        if flow := self._core.lender.flow_of(self._core.archive.replica(run_id).launch):
+            self._core.lender.remember(new_id, flow)
 
         def claim(_: Replica) -> bool:
             """A worker may have been quicker."""
-            return self._archive.info(new_id).status == "waiting" and self._store.claim(new_id)
+            return self._core.archive.info(new_id).status == "waiting" and self._core.store.claim(
+                new_id
+            )
 
         try:
-            run = await self._take_up(new_id, claim, loans)
+            run = await self._core.take_up(new_id, claim, loans)
         except Refused:
-            recordings.discard_unstarted(self._archive.store, new_id)
+            recordings.discard_unstarted(self._core.store, new_id)
             raise
-        return self._lender.present(run) if run else await self._handle(new_id, loans).wait()
+        return (
+            self._core.lender.present(run) if run else await self._core.handle(new_id, loans).wait()
+        )
 
     run = _blocking(arun)
     fork = _blocking(afork)
@@ -217,24 +204,23 @@ class Engine:
         self, flow: Flow, inputs: Inputs = None, **options: Unpack[RunOptions]
     ) -> AsyncHandle:
         """Start a run, and return as soon as it is stored."""
-        request = self._request(flow, inputs, options)
-        task = await self._worker().spawn(partial(self._launch, flow, request, options))
+        request = self._core.request(flow, inputs, options)
+        task = await self._core.spawn(flow, request, options)
         loans: Any = {key: value for key, value in options.items() if key in Loans.__annotations__}
-        return self._handle(request.id, loans, task)
+        return self._core.handle(request.id, loans, task)
 
     def start(self, flow: Flow, inputs: Inputs = None, **options: Unpack[RunOptions]) -> Handle:
         """Start a run, and return as soon as it is stored."""
-        started = self._background_loop().run(self.astart(flow, inputs, **options))
-        return Handle(started, self._background_loop)
+        started = self._core.background().run(self.astart(flow, inputs, **options))
+        return Handle(started, self._core.background)
 
     async def ahandle(self, run_id: str, **loans: Unpack[Loans]) -> AsyncHandle:
         """A handle on a run that is already stored."""
-        return self._handle(self._archive.info(valid(run_id)).id, _only(Loans, loans))
+        return self._stored(run_id, loans)
 
     def handle(self, run_id: str, **loans: Unpack[Loans]) -> Handle:
         """A handle on a run that is already stored."""
-        inner = self._handle(self._archive.info(valid(run_id)).id, _only(Loans, loans))
-        return Handle(inner, self._background_loop)
+        return Handle(self._stored(run_id, loans), self._core.background)
 
     async def astream(
         self, flow: Flow, inputs: Inputs = None, **options: Unpack[RunOptions]
@@ -249,8 +235,8 @@ class Engine:
             if own:
                 own(event)
 
-        request, options["on_event"] = self._request(flow, inputs, options), listen
-        task = await self._worker().spawn(partial(self._launch, flow, request, options))
+        request, options["on_event"] = self._core.request(flow, inputs, options), listen
+        task = await self._core.spawn(flow, request, options)
         task.add_done_callback(lambda _: queue.put_nowait(None))
         try:
             while event := await queue.get():
@@ -263,38 +249,38 @@ class Engine:
         self, flow: Flow, inputs: Inputs = None, **options: Unpack[RunOptions]
     ) -> Iterator[Event]:
         """Start a run and yield its events, up to `RunEnded`. It goes on if the reader leaves."""
-        return self._background_loop().iterate(self.astream(flow, inputs, **options))
+        return self._core.background().iterate(self.astream(flow, inputs, **options))
 
     def listen(self, listener: Listener) -> Callable[[], None]:
         """Hear, as `on_event` does, the runs that this engine takes up from now on.
 
         Returns a function that undoes this.
         """
-        return self._lender.listen(listener)
+        return self._core.lender.listen(listener)
 
     # Calls that only read
 
     def get(self, run_id: str) -> Run:
         """The run as it stands, whoever is driving it."""
-        return self._lender.present(self._archive.run(valid(run_id)))
+        return self._core.lender.present(self._core.archive.run(valid(run_id)))
 
     def history(self, run_id: str) -> History:
         """The run, with its inputs, its variables and its whole journal."""
-        history = self._archive.history(valid(run_id))
-        return replace(history, run=self._lender.present(history.run))
+        history = self._core.archive.history(valid(run_id))
+        return replace(history, run=self._core.lender.present(history.run))
 
     def governed(self, flow: Flow, *, review: Review | None = None) -> Flow:
         """The graph that a run would get, with this engine's gates and reviews, to be read."""
         from flowc.flows import Flow
 
-        program = program_for(flow._program, flow.name, self._policy | policy_of(review, {}))
+        program = program_for(flow._program, flow.name, self._core.policy | policy_of(review, {}))
         return Flow(program.module, flow.folder, _chosen=flow.name)
 
     def export(self, run_id: str) -> Recording:
         """The run in a form that can be saved, and replayed against a later version of its flow."""
         from flowc import recordings
 
-        return recordings.export(self._archive, valid(run_id))
+        return recordings.export(self._core.archive, valid(run_id))
 
     def list(
         self, limit: int = 50, *, status: Status | None = None, flow: str | None = None
@@ -304,7 +290,7 @@ class Engine:
 
         if status not in (None, *get_args(Status)):
             raise Refused(f"a status is one of {', '.join(get_args(Status))}, not {status!r}")
-        return FlowNames(self._archive).listing(max(limit, 0), status, flow and valid(flow))
+        return FlowNames(self._core.archive).listing(max(limit, 0), status, flow and valid(flow))
 
     async def aget(self, run_id: str) -> Run:
         return await asyncio.to_thread(self.get, run_id)
@@ -320,8 +306,8 @@ class Engine:
 
         if not (isinstance(older_than, int | float) and older_than >= 0):
             raise Refused(f"older_than is a number of seconds, 0 or more, not {older_than!r}")
-        now = self._clock.now()
-        return recordings.prune(self._archive.store, now - older_than, dry_run, now=now)
+        now = self._core.clock.now()
+        return recordings.prune(self._core.store, now - older_than, dry_run, now=now)
 
     def migrate(
         self,
@@ -341,35 +327,30 @@ class Engine:
             raise TypeError(f"run_ids is a list of ids: pass [{run_ids!r}]")
         named = None if run_ids is None else [valid(run_id) for run_id in run_ids]
         before = old.ir if old else None
-        migrations = migrate(self._archive, flow, named, before, self._clock.now, dry_run)
+        migrations = migrate(self._core.archive, flow, named, before, self._core.clock.now, dry_run)
         for migration in migrations:
             if migration.status == "moved":
-                self._lender.remember(migration.id, flow)
+                self._core.lender.remember(migration.id, flow)
         return migrations
 
     def session(self, name: str) -> Messages:
         """The messages of a session, as `history(name)` gives them."""
         from flowc.stdlib.sessions.transcripts import read_session
 
-        return read_session(self._archive.store, name, self._clock.now())
+        return read_session(self._core.store, name, self._core.clock.now())
 
     def delete_session(self, name: str) -> None:
         """The journals of the runs that used it keep their copies until they are pruned."""
         from flowc.stdlib.sessions.transcripts import delete_session
 
-        delete_session(self._archive.store, name)
+        delete_session(self._core.store, name)
 
     def close(self) -> None:
         """Runs that are still under way are cut short, and can be resumed."""
-        with self._lock:
-            background, self._background = self._background, None
-        if background:
-            background.close(self._leave_loop())
-        self._tracing.close()
-        self._archive.store.close()
+        self._core.close()
 
     async def aclose(self) -> None:
-        await self._leave_loop()
+        await self._core.leave_loop()
         self.close()
 
     def __enter__(self) -> Self:
@@ -384,120 +365,8 @@ class Engine:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    def _request(self, flow: Flow, inputs: Inputs, options: RunOptions) -> Request:
-        model = self._lender.model_name(_only(RunOptions, options))
-        return request_for(flow, inputs, model, options, self._policy)
-
-    async def _launch(
-        self, flow: Flow, request: Request, loans: Loans, underway: Underway = None
-    ) -> Run:
-        hosting = self._hosting(loans, underway)
-        self._refuse_deadlock(request.id)
-
-        def host_as_this_flow(program: Program, launch: Launch) -> Host:
-            self._lender.remember(launch.id, flow)  # Not before: the id may be refused.
-            return hosting(program, launch)
-
-        work = self._worker().driver.run(
-            request.program,
-            request.id,
-            request.flow,
-            request.inputs,
-            request.settings,
-            host_as_this_flow,
-        )
-        run = await self._worker().attend(request.id, work)
-        self._lender.remember(run.id, flow)  # A run that had finished was not hosted.
-        return self._lender.present(run)
-
-    async def _set_aside(self, request: Request) -> None:
-        await self._worker().driver.set_aside(
-            request.program, request.id, request.flow, request.inputs, request.settings
-        )
-
-    async def _resume(
-        self,
-        run_id: str,
-        force: bool,
-        loans: Loans,
-        underway: Underway = None,
-        allowance: Allowance | None = None,
-    ) -> Run:
-        hosting = self._hosting(_only(Loans, loans), underway, allowance=allowance)
-        worker = self._worker()
-        return self._lender.present(
-            await worker.attend(run_id, worker.driver.resume(valid(run_id), hosting, force))
-        )
-
-    async def _send(
-        self, run_id: str, message: Message, loans: Loans, underway: Underway = None
-    ) -> Run:
-        hosting = self._hosting(_only(Loans, loans), underway, cancelling=message.kind == "cancel")
-        self._refuse_deadlock(valid(run_id))
-        worker = self._worker()
-        return self._lender.present(
-            await worker.attend(run_id, worker.driver.send(run_id, message, hosting))
-        )
-
-    async def _take_up(
-        self, run_id: str, claim: Callable[[Replica], bool], loans: Loans
-    ) -> Run | None:
-        worker, hosting = self._worker(), self._hosting(loans, None)
-        return await worker.attend(run_id, worker.driver.take_up(run_id, hosting, claim))
-
-    def _refuse_deadlock(self, run_id: str) -> None:
-        loop = blocked_loop.get()
-        if loop and (worker := self._workers.get(loop)) and worker.driver.is_driving(run_id):
-            raise RuntimeError(
-                f"run {run_id} is going on in the event loop that this call blocks; "
-                "await the async form of the call"
-            )
-
-    def _handle(
-        self, run_id: str, loans: Loans, task: asyncio.Task[Run] | None = None
-    ) -> AsyncHandle:
-        async def send(message: Message | None) -> asyncio.Task[Run]:
-            if message is None:
-                return await self._worker().spawn(partial(self._resume, run_id, False, loans))
-            return await self._worker().spawn(partial(self._send, run_id, message, loans))
-
-        return AsyncHandle(
-            run_id, partial(self.get, run_id), send, partial(self._refuse_deadlock, run_id), task
-        )
-
-    def _hosting(
-        self,
-        loans: Loans,
-        underway: Underway,
-        cancelling: bool = False,
-        allowance: Allowance | None = None,
-    ) -> Hosting:
-        check_secrets(loans)
-        worker = self._worker()
-        resources = worker.driver.resources
-        hosting = partial(
-            self._lender.host, loans, allowance or {}, resources, underway, cancelling
-        )
-        return worker.oversee(hosting) if worker.oversee else hosting
-
-    def _worker(self) -> Worker:
-        loop = asyncio.get_running_loop()
-        with self._lock:
-            if loop not in self._workers:
-                self._workers = {k: v for k, v in self._workers.items() if not k.is_closed()}
-                self._workers[loop] = Worker(self._archive, self._clock)
-            return self._workers[loop]
-
-    async def _leave_loop(self) -> None:
-        with self._lock:
-            worker = self._workers.pop(asyncio.get_running_loop(), None)
-        if worker:
-            await worker.close()
-
-    def _background_loop(self) -> BackgroundLoop:
-        with self._lock:
-            self._background = self._background or BackgroundLoop()
-            return self._background
+    def _stored(self, run_id: str, loans: Loans) -> AsyncHandle:
+        return self._core.handle(self._core.archive.info(valid(run_id)).id, only(Loans, loans))
 
 
 Messages = list[dict[str, Any]]
@@ -505,15 +374,6 @@ Migrations = list["Migration"]
 RunIds = list[str]
 RunInfos = list[RunInfo]
 """Within `Engine`, `list` is a method."""
-
-
-def _only(kind: type, options: T) -> T:
-    """Refuse a misspelt keyword as Python would, had each been written out."""
-    assert isinstance(options, dict)
-    if unknown := options.keys() - kind.__annotations__.keys():
-        known = ", ".join(kind.__annotations__)
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}; these exist: {known}")
-    return options
 
 
 def _open_store(store: str | os.PathLike[str] | None) -> Store:

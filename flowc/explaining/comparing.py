@@ -10,10 +10,10 @@ from flowc.compiler.analysis.changes import Change, changes
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.states import Position
 from flowc.dsl import syntax
-from flowc.explanation_text import BOUND_NAMES
-from flowc.explanations import totals
+from flowc.explaining.explanations import totals
+from flowc.explaining.reaching import KINDS, UNKNOWN, Reach, reach_of
+from flowc.explaining.text import BOUND_NAMES
 from flowc.flows import Flow
-from flowc.reaching import KINDS, UNKNOWN, Reach, reach_of
 
 _Declarations = dict[str, syntax.Node]
 

@@ -14,8 +14,8 @@ from flowc.compiler.ir.spelling import spell_field, spell_type
 from flowc.compiler.ir.states import Position
 from flowc.compiler.ir.types import Record
 from flowc.engine.errors import Refused
+from flowc.explaining.reaching import Kind, Reach, reach_of
 from flowc.flows import Flow
-from flowc.reaching import Kind, Reach, reach_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,7 +53,7 @@ class Explanation:
         }
 
     def __str__(self) -> str:
-        from flowc.explanation_text import lines_of
+        from flowc.explaining.text import lines_of
 
         lines = lines_of(self.to_json())
         return "\n".join("".join(text for text, _ in line) for line in lines)

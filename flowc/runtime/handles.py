@@ -6,12 +6,12 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, Self, TypeAlias
 
-from flowc.background import BackgroundLoop
 from flowc.engine.driver import POLL_SECONDS
 from flowc.engine.errors import Refused
 from flowc.engine.stores.protocol import Message, Status
 from flowc.engine.views import Run
-from flowc.launching import as_json, valid
+from flowc.runtime.background import BackgroundLoop
+from flowc.runtime.launching import as_json, valid
 
 Sender: TypeAlias = Callable[[Message | None], Coroutine[Any, Any, asyncio.Task[Run]]]
 """Delivers a message, or with None just resumes. Returns the task that goes on from there."""

@@ -141,7 +141,7 @@ def overseers_for(governors: Iterable[Any] | None, hooks: Iterable[Any] | None) 
     """The environment names those that the host does not give."""
     if not (governors or hooks or os.getenv("FLOWC_GOVERNORS") or os.getenv("FLOWC_HOOKS")):
         return {}
-    from flowc.overseeing import overseers_of
+    from flowc.binding.overseeing import overseers_of
 
     return overseers_of(governors, hooks)
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Coroutine
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
-from flowc.background import blocked_loop
 from flowc.engine.archive import Archive
 from flowc.engine.clocks import Clock
 from flowc.engine.driver import Driver, Hosting
 from flowc.engine.errors import Refused
 from flowc.engine.views import Run
+from flowc.runtime.background import blocked_loop
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from flowc.stdlib.retrieval.protocol import Spec
 
 if TYPE_CHECKING:
     from flowc.flows import Flow
-    from flowc.runtime import Engine
+    from flowc.runtime.engine import Engine
 
 
 class IngestOptions(TypedDict, total=False):
@@ -46,7 +46,7 @@ async def aingest(
     remedy = "ingest with `--rebuild` (`rebuild=True`)"
     if flow is None:
         remedy = f"name the flow that declares it, or {remedy}"
-    resources = engine._worker().driver.resources
+    resources = engine._core.worker().driver.resources
     await asyncio.to_thread(resources.store.runs, 1)  # Refuses a store that no run could use.
     opened = open_index(resources, spec, remedy)
     try:
@@ -62,7 +62,7 @@ def ingest(
     **options: Unpack[IngestOptions],
 ) -> Ingested:
     """The blocking form of `aingest`."""
-    return engine._background_loop().run(aingest(engine, folder, flow, **options))
+    return engine._core.background().run(aingest(engine, folder, flow, **options))
 
 
 def _unheard(done: int, total: int) -> None:

@@ -16,7 +16,7 @@ from flowc.dsl import syntax
 from flowc.dsl.diagnostics import CompileError
 from flowc.dsl.source import Source, require_text
 from flowc.engine.errors import Refused
-from flowc.pipeline import MODULES
+from flowc.flows.pipeline import MODULES
 
 _SECRETS = {
     "a URL with a password": re.compile(r"://[^\s/:@]*+:[^\s/@]++@"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Final, TypeAlias
 
 from flowc.compiler.ir.node import Json
-from flowc.reaching import ANY_HOST, UNKNOWN
+from flowc.explaining.reaching import ANY_HOST, UNKNOWN
 
 Cell: TypeAlias = tuple[str, str]
 """Some text and its Rich style."""

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.engine.errors import Refused
-from flowc.launching import as_json
+from flowc.runtime.launching import as_json
 from flowc.stdlib.memory.effects import stored_memories
 from flowc.stdlib.memory.shelf import Remembered, Shelf
 
 if TYPE_CHECKING:
     from flowc.flows import Flow
-    from flowc.runtime import Engine
+    from flowc.runtime.engine import Engine
 
 T = TypeVar("T")
 
@@ -60,19 +60,19 @@ class StoredMemory:
         await self._use(Shelf.clear)
 
     def add(self, *texts: str, entity: str | None = None) -> None:
-        self._engine._background_loop().run(self.aadd(*texts, entity=entity))
+        self._engine._core.background().run(self.aadd(*texts, entity=entity))
 
     def items(self) -> list[Remembered]:
-        return self._engine._background_loop().run(self.aitems())
+        return self._engine._core.background().run(self.aitems())
 
     def forget(self, *ids: str) -> None:
-        self._engine._background_loop().run(self.aforget(*ids))
+        self._engine._core.background().run(self.aforget(*ids))
 
     def clear(self) -> None:
-        self._engine._background_loop().run(self.aclear())
+        self._engine._core.background().run(self.aclear())
 
     async def _use(self, action: Callable[[Shelf], Awaitable[T]]) -> T:
-        resources = self._engine._worker().driver.resources
+        resources = self._engine._core.worker().driver.resources
         try:
             return await action(Shelf(resources, self._memory, self._scope))
         except Fault as fault:

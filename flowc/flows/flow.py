@@ -23,7 +23,7 @@ from flowc.engine.interpreter.program import Program
 
 if TYPE_CHECKING:
     from flowc.dsl.diagnostics import Diagnostic
-    from flowc.explanations import Explanation
+    from flowc.explaining.explanations import Explanation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +84,7 @@ class Flow:
 
         Any `inputs` turn formulas into numbers. `model` is for agents that name none.
         """
-        from flowc.explanations import explain
+        from flowc.explaining.explanations import explain
 
         return explain(self, inputs, model)
 
@@ -99,8 +99,8 @@ class Flow:
 
     def save_agent(self, name: str, path: str | os.PathLike[str]) -> None:
         """Writes one of its file's agents as JSON, with the agents that it names."""
-        from flowc import agent_files
         from flowc.dsl.parser import parse
+        from flowc.flows import agent_files
 
         if self._source is None:
             raise Refused("this needs a `.flow` file; for an agent in Python, use its own `save`")
@@ -111,7 +111,7 @@ class Flow:
         """The IR as it was at some point on its way: `lowered`, after a rewrite, or `core`."""
         if name == "core":
             return self.ir
-        from flowc import pipeline
+        from flowc.flows import pipeline
 
         if name not in pipeline.STAGES:
             raise Refused(f"there is no stage {name}; the stages are {', '.join(pipeline.STAGES)}")
@@ -176,7 +176,7 @@ def loads(text: str, *, flow: str | None = None, folder: str | os.PathLike[str] 
 def _proved(module: Module) -> Module:
     """Compiled IR may have been edited since its policies were proved."""
     if module.policies:
-        from flowc.proving import prove
+        from flowc.flows.proving import prove
 
         prove(module, {})
     return module
@@ -196,8 +196,8 @@ def _holds_agents(file: Path) -> bool:
 
 def _compile(source: Source, folder: Path, flow: str | None) -> Flow:
     with collector_paused():
-        from flowc import pipeline  # Brings in Lark, which running compiled IR does without.
         from flowc.dsl.parser import parse
+        from flowc.flows import pipeline  # Brings in Lark, which running compiled IR does without.
 
         lowered, core, warnings = pipeline.compile_file(parse(source), folder)
     return _checked(Flow(core, folder, warnings, flow, lowered, _source=source))

@@ -32,7 +32,7 @@ from flowc.dsl import syntax
 from flowc.dsl.diagnostics import Diagnostic
 from flowc.dsl.parser import parse
 from flowc.dsl.source import Source
-from flowc.proving import prove
+from flowc.flows.proving import prove
 from flowc.stdlib.agents.repair import wire_repairs
 from flowc.stdlib.agents.tool_loop import expand_agents
 from flowc.stdlib.budgets import meter_requests, open_budgets

@@ -1,0 +1,1 @@
+"""What can be said of a flow, or of two versions of one, without running it."""

@@ -1,0 +1,1 @@
+"""`Engine`, and what stands between it and the driver of runs."""
