@@ -24,7 +24,7 @@ from flowc.compiler.checker.coordination import styles
 from flowc.compiler.checker.once import Site
 from flowc.compiler.checker.python import PythonImporter
 from flowc.compiler.checker.relations import is_present
-from flowc.compiler.checker.services import FIXED_TEXT, Properties
+from flowc.compiler.checker.services import FIXED_TEXT, Properties, queue_of
 from flowc.compiler.checker.symbols import (
     REFUSED,
     Agent,
@@ -202,6 +202,7 @@ class Declared:
             credentials=tuple(options.constant_in(self._fixed, "credentials") or ()),
             concurrency=options.constant_in(self._fixed, "concurrency"),
             rate=options.constant_in(self._fixed, "rate"),
+            queue=queue_of(cx, self._written),
             parameters=signature.parameters,
             returns=signature.returns,
         )

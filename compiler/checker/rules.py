@@ -125,12 +125,14 @@ LIMITS: Final = {
 }
 """Shared by all the runs of an engine. A rate is in calls a second, as in `60 / 1m`."""
 MARKS: Final = dict.fromkeys(["untrusted", "sensitive"], Rule(BOOL, constant=True))
-TOOL: Final = (
-    OFFERED
-    | MARKS
-    | LIMITS
-    | {"python": _FIXED_TEXT, "credentials": Rule(ListType(item=STR), constant=True)}
-)
+TOOL: Final = {
+    **OFFERED,
+    **MARKS,
+    **LIMITS,
+    "python": _FIXED_TEXT,
+    "credentials": Rule(ListType(item=STR), constant=True),
+    "queue": Rule(STR, constant=True, deferred=True),
+}
 _DOLLARS: Final = Bounded(base=FLOAT, min=0)
 _PRICE: Final = Record(
     fields=dict.fromkeys(["input", "output"], Field(type=_DOLLARS))

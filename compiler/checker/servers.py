@@ -13,7 +13,7 @@ from flowc.compiler.checker.fitting import spelled
 from flowc.compiler.checker.relations import Fit
 from flowc.compiler.checker.report import choose_from
 from flowc.compiler.checker.rules import DEFERRED, Rule
-from flowc.compiler.checker.services import CAPS, FIXED_TEXT, Properties
+from flowc.compiler.checker.services import CAPS, FIXED_TEXT, Properties, queue_of
 from flowc.compiler.checker.symbols import Lazy, Namespace, Offered, Server, Tool
 from flowc.compiler.checker.tree import Option
 from flowc.compiler.ir import module as ir
@@ -37,6 +37,7 @@ _STEP: Final = {name: rule for name, rule in rules.STEP.items() if name not in (
 _PROPERTIES: Final = {
     **dict.fromkeys(["command", "env", "cwd", "url", "headers", "pin"], DEFERRED),
     "credentials": _NAMES,
+    "queue": rules.TOOL["queue"],
     **_CHOICE,
     **_OF_EACH_TOOL,
     **rules.LIMITS,
@@ -67,7 +68,7 @@ class DeclaredServer(Server):
         """The tools that are declared with `mcp = NAME`, each with the one that it stands for."""
 
     def complete(self) -> None:
-        _ = self._address, self._choice, self.shared, self._caps, self._pin
+        _ = self._address, self._choice, self.shared, self._caps, self._pin, self._queue
         read = {name: option.get() for name, option in self.options.items()}
         if (retry := steps.retry_in(read)) and options.constant_in(read, "once"):
             site = once.Site("", self.name, read["once"].span, True, (), retry.span)
@@ -112,6 +113,7 @@ class DeclaredServer(Server):
         return tool.but(
             mcp=services.Mcp(server=self._address, name=listed.name, **(self._caps | caps)),
             credentials=self._credentials,
+            queue=tool.queue or self._queue,
             **{name: bool(self.shared.get(name)) for name in rules.MARKS},
         )
 
@@ -138,6 +140,10 @@ class DeclaredServer(Server):
     @cached_property
     def _caps(self) -> dict[str, Any]:
         return self._properties.caps()
+
+    @cached_property
+    def _queue(self) -> str | None:
+        return queue_of(self._context(), self._written)
 
     @cached_property
     def _pin(self) -> str | None:

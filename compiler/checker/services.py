@@ -29,6 +29,7 @@ FIXED_TEXT: Final = Rule(STR, constant=True)
 _HEADER: Final = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OWN_HEADERS: Final = ("host", "content-length", "transfer-encoding")
 _VARIABLE: Final = re.compile(r"[^=\0]+")
+_QUEUE: Final = re.compile(r"[\w.-]{1,100}", re.ASCII)
 
 
 class Properties:
@@ -175,6 +176,19 @@ class Properties:
             for parameter in self.unread():
                 message = f"the parameter `{parameter}` is sent nowhere"
                 self.cx.report.warn(Code.UNSENT, self.span(name), message)
+
+
+def queue_of(cx: Context, written: Mapping[str, syntax.Expr | None]) -> str | None:
+    """The `queue` of any tool, or of a server."""
+    if not (node := written.get("queue")):
+        return None
+    term = options.value(cx, "queue", node, FIXED_TEXT).value
+    if not isinstance(term, Const):
+        return None
+    if not _QUEUE.fullmatch(term.value):
+        help = "use 1 to 100 letters, digits, `_`, `-` and `.`"
+        cx.error(Code.WRONG_TYPE, node.span, "this cannot name a `queue`", help)
+    return str(term.value)
 
 
 def joined(pieces: list[str | Expr]) -> Expr:

@@ -72,6 +72,8 @@ class Tool(Node):
     concurrency: int | None = omitted(None)
     rate: float | None = omitted(None)
     """The most calls a second."""
+    queue: str | None = omitted(None)
+    """On Temporal, only the workers that serve this queue call it."""
     untrusted: bool = omitted(False)
     """What it returns may have been written by a stranger."""
     sensitive: bool = omitted(False)

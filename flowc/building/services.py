@@ -33,6 +33,7 @@ class ServerOptions(StepOptions, total=False):
     sensitive: bool
     concurrency: int
     rate: float
+    queue: str
     request_timeout: Seconds
     max_bytes: int
 

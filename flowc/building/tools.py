@@ -49,6 +49,7 @@ class ToolOptions(StepOptions, total=False):
     credentials: Sequence[str]
     concurrency: int
     rate: float
+    queue: str
     http: str | Callable[..., object]
     headers: _Pairs
     body: object
