@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Final
 
+from flowc import extras
 from flowc.compiler.checker import agents, contracts, names, options, steps, toolsets, tree
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import CAUGHT_ERROR, Context
@@ -272,7 +272,7 @@ def _flaws_of(schema: dict[str, Json]) -> Iterator[str]:
         yield "`patternProperties` is not supported: use `propertyNames` and `additionalProperties`"
     elif any(isinstance(part.get("$schema"), str) for part in objects[1:]):
         yield "`$schema` may stand only at the top of a schema"
-    elif find_spec("jsonschema"):  # Without it there is no telling, and no run starts either.
+    elif extras.has("schemas"):  # Without it there is no telling, and no run starts either.
         from flowc.compiler.ir.semantics.schema_checks import flaws_of
 
         yield from flaws_of(schema)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC
 from functools import partial
 
+from flowc import extras
 from flowc.compiler.checker import names, options, rules
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
@@ -96,7 +97,7 @@ def _zone_advice(name: str) -> str:
     from zoneinfo import available_timezones
 
     if not (zones := sorted(available_timezones())):
-        return "this machine has no time zones: pip install 'flowc[schedules]'"
+        return f"this machine has no time zones: {extras.install('schedules')}"
     by_spelling = {it: zone for zone in zones for it in (zone, zone.rpartition("/")[2])}
     if meant := by_spelling.get(name) or by_spelling.get(closest(name, by_spelling) or ""):
         return f"did you mean `{meant}`?"

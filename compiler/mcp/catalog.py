@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from flowc import extras
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics import codec
 from flowc.compiler.ir.semantics.faults import Fault
@@ -84,10 +85,9 @@ def asked(server: Server, folder: Path, credentials: Sequence[str], seconds: flo
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
-    from flowc.compiler.mcp.sessions import NO_SDK, Session, has_sdk
+    from flowc.compiler.mcp.sessions import Session
 
-    if not has_sdk():
-        raise Unlisted(NO_SDK)
+    extras.require("mcp", "MCP", Unlisted)
     if missing := [name for name in credentials if not os.environ.get(name)]:
         raise Unlisted(f"the credential {missing[0]} is not in the environment")
     secrets = {name: os.environ[name] for name in credentials}

@@ -25,15 +25,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-NO_SDK: Final = 'MCP needs its SDK: pip install "flowc[mcp]"'
 _STDERR_KEPT: Final = 2000
 
 # What matters of the SDK's log comes back as errors. Without a handler it prints tracebacks.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
-
-
-def has_sdk() -> bool:
-    return importlib.util.find_spec("mcp") is not None
 
 
 class Session:

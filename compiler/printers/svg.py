@@ -1,5 +1,6 @@
 """Pictures as SVG, laid out by Graphviz."""
 
+from flowc import extras
 from flowc.compiler.ir.module import Module
 from flowc.compiler.printers.dot import to_dot
 
@@ -9,9 +10,8 @@ class MissingExtra(ImportError):
 
 
 def to_svg(module: Module, flow: str | None = None) -> str:
-    try:
-        import pygraphviz
-    except ImportError as error:
-        raise MissingExtra("drawing SVG needs Graphviz: pip install 'flowc[svg]'") from error
+    extras.require("svg", "drawing a graph", MissingExtra)
+    import pygraphviz
+
     image: bytes = pygraphviz.AGraph(string=to_dot(module, flow)).draw(format="svg", prog="dot")
     return image.decode()

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
 from typing import Final
 
+from flowc import extras
 from flowc.binding.terms import Binding
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import encode
@@ -20,8 +20,8 @@ _SMALL: Final = 4096
 def bind(binding: Binding) -> None:
     if binding.functions.isdisjoint((SCREEN_EFFECT, VALIDATE_EFFECT, AMEND_EFFECT)):
         return
-    if VALIDATE_EFFECT in binding.functions and not find_spec("jsonschema"):
-        raise Refused("a guardrail's `schema` needs an extra: pip install 'flowc[schemas]'")
+    if VALIDATE_EFFECT in binding.functions:
+        extras.require("schemas", "a guardrail's `schema`", Refused)
     from flowc.stdlib.guardrails.findings import screened, validated
     from flowc.stdlib.guardrails.processors import amended
 

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from flowc import extras
 from flowc.binding.terms import Binding, Tools
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.services import Command, Http, Mcp, Server
@@ -81,11 +82,9 @@ def _declared(program: Program, name: str, folder: Path) -> Handler:
 
             return contract.handler(partial(run, contract, command, folder))
         case Mcp() as mcp:
-            from flowc.compiler.mcp.sessions import NO_SDK, has_sdk
             from flowc.stdlib.tools.mcp import call
 
-            if not has_sdk():
-                raise Refused(f"cannot use the tool {name}: {NO_SDK}")
+            extras.require("mcp", f"the MCP tool {name}", Refused)
             return contract.handler(partial(call, contract, mcp, folder))
 
 

@@ -1,10 +1,10 @@
 """`flowc lsp`."""
 
 import gc
-from importlib.util import find_spec
 
 from click import FloatRange, command, option
 
+from flowc import extras
 from flowc.cli.shell import open_shell
 from flowc.engine.errors import Refused
 
@@ -21,9 +21,9 @@ from flowc.engine.errors import Refused
 )
 def lsp(import_timeout: float) -> None:
     """Serve an editor, over standard input and output."""
-    if not find_spec("pygls"):
+    if not extras.has("lsp"):
         with open_shell(as_json=False):
-            raise Refused("the language server needs pygls: pip install 'flowc[lsp]'")
+            extras.require("lsp", "the language server", Refused)
     from flowc.lsp.server import serve
 
     gc.enable()  # It is off while a command starts.

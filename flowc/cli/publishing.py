@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from flowc import extras
 from flowc.cli.shell import Shell
-from flowc.compiler.mcp.sessions import NO_SDK, has_sdk
 from flowc.engine.errors import Refused
 from flowc.flows import load
 from flowc.runtime.engine import DEFAULT_STORE, Engine
@@ -20,8 +20,7 @@ def publish(
     port: int | None,
     hosts: Sequence[str],
 ) -> None:
-    if not has_sdk():
-        raise Refused(NO_SDK)
+    extras.require("mcp", "MCP", Refused)
     whole = load(file)
     shell.diagnose(whole.warnings)
     chosen = [replace(whole, _chosen=name) for name in names or whole.ir.flows] or [whole]

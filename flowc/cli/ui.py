@@ -4,6 +4,7 @@ from pathlib import Path
 
 from click import IntRange, argument, command, option
 
+from flowc import extras
 from flowc.cli.options import model_option, store_option
 from flowc.cli.shell import open_shell
 from flowc.engine.errors import Refused
@@ -34,11 +35,9 @@ def ui(
     import webbrowser
 
     with open_shell(False, store) as shell:
-        try:
-            from flowc.dashboard.opening import opened
-            from flowc.server.listening import announcement, listen
-        except ModuleNotFoundError as error:
-            raise Refused(f"this needs {error.name}: pip install 'flowc[server]'") from error
+        extras.require("server", "the dashboard", Refused)
+        from flowc.dashboard.opening import opened
+        from flowc.server.listening import announcement, listen
 
         def ready(url: str) -> None:
             shell.messages.say_lines([line] for line in announcement(url, None).splitlines())

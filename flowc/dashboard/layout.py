@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import count
 from typing import Final
 
+from flowc import extras
 from flowc.compiler.ir.node import Json
 from flowc.compiler.printers.picture import Caption
 from flowc.compiler.printers.svg import MissingExtra
@@ -65,10 +66,9 @@ def geometry_of(outline: Outline) -> dict[str, Json]:
 
 @lru_cache(maxsize=64)
 def _run_dot(text: str) -> Json:
-    try:
-        import pygraphviz
-    except ImportError as error:
-        raise MissingExtra("drawing a graph needs Graphviz: pip install 'flowc[svg]'") from error
+    extras.require("svg", "drawing a graph", MissingExtra)
+    import pygraphviz
+
     with _graphviz:
         return json.loads(pygraphviz.AGraph(string=text).draw(format="json0", prog="dot"))
 

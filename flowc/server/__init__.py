@@ -1,11 +1,11 @@
 """An engine behind HTTP: `serve` it, or mount the ASGI app of `make_app`."""
 
-from importlib.util import find_spec
+# ruff: noqa: E402 (the extra is asked for before anything that needs it is imported)
 
+from flowc import extras
 from flowc.engine.errors import Refused
 
-if not all(map(find_spec, ("fastapi", "uvicorn", "sse_starlette"))):
-    raise Refused("serving needs an extra: pip install 'flowc[server]'")
+extras.require("server", "serving", Refused)
 
 from flowc.server.app import make_app
 from flowc.server.listening import serve

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Final
 
+from flowc import extras
 from flowc.engine import events
 from flowc.engine.errors import Refused, StoreError
 from flowc.engine.stores.protocol import FINISHED, Status
@@ -25,10 +26,8 @@ class Metrics:
     """Measures an engine from now on, in the host's `CollectorRegistry` or in one of its own."""
 
     def __init__(self, engine: Engine, registry: Any = None) -> None:
-        try:
-            import prometheus_client as prometheus
-        except ImportError:
-            raise Refused("metrics need an extra: pip install 'flowc[metrics]'") from None
+        extras.require("metrics", "keeping metrics", Refused)
+        import prometheus_client as prometheus
 
         self.content_type: str = prometheus.CONTENT_TYPE_LATEST
         self._registry = prometheus.CollectorRegistry() if registry is None else registry

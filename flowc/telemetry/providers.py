@@ -5,6 +5,7 @@ import sys
 from functools import cache
 from typing import Any
 
+from flowc import extras
 from flowc.engine.errors import Refused
 
 
@@ -14,13 +15,11 @@ def provider_from_environment() -> Any:
     kind = (os.environ.get("OTEL_TRACES_EXPORTER") or "otlp").strip().lower()
     if kind == "none" or os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         return None
-    try:
-        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-        from opentelemetry.sdk.resources import Resource
-        from opentelemetry.sdk.trace import TracerProvider
-        from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter
-    except ImportError:
-        raise Refused("spans need an extra: pip install 'flowc[otel]'") from None
+    extras.require("otel", "sending spans", Refused)
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter
 
     if kind not in ("otlp", "console"):
         raise Refused(f"OTEL_TRACES_EXPORTER is one of otlp, console, none, not {kind!r}")

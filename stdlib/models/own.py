@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import importlib.util
 import inspect
 import json
 from collections.abc import Callable, Mapping
@@ -13,6 +12,7 @@ from typing import Annotated, Any, Final
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from flowc import extras
 from flowc.compiler.ir.semantics import codec
 from flowc.compiler.python.imports import ImportFailure, import_module
 from flowc.engine.errors import Refused
@@ -85,8 +85,7 @@ class OwnModels:
 
 
 def bridged(model: Any) -> Model:
-    if importlib.util.find_spec("pydantic_ai") is None:
-        raise Refused("Pydantic AI is not installed: pip install 'flowc[pydantic-ai]'")
+    extras.require("pydantic-ai", "a model of Pydantic AI's", Refused)
     from flowc.stdlib.models.bridge import Bridge
 
     return Bridge(model)

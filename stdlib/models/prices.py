@@ -1,7 +1,6 @@
 """What a request costs: by the declared price, else the provider's word, else genai-prices."""
 
 import asyncio
-import importlib.util
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from decimal import Decimal
@@ -9,6 +8,7 @@ from fractions import Fraction
 from functools import cache, lru_cache, partial
 from typing import Final, Self, TypeAlias
 
+from flowc import extras
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.engine.effects import Invocation
 from flowc.engine.errors import Refused
@@ -104,7 +104,7 @@ def require_price(endpoint: Endpoint) -> None:
         return
     advice = 'declare one, as in `price = {"input": 0.25, "output": 2}` (dollars a million tokens)'
     if endpoint.base_url.startswith("https:") and not _has_price_list():
-        advice += ", or install the list of known prices: pip install 'flowc[prices]'"
+        advice += f", or install the list of known prices: {extras.install('prices')}"
     raise Refused(f"`max_cost` needs a price for the model `{endpoint.name}`: {advice}")
 
 
@@ -119,7 +119,7 @@ def _may_be_listed(endpoint: Endpoint) -> bool:
 
 @cache
 def _has_price_list() -> bool:
-    return importlib.util.find_spec("genai_prices") is not None
+    return extras.has("prices")
 
 
 @lru_cache(maxsize=256)

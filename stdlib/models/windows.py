@@ -1,8 +1,8 @@
 """How many tokens a model can read: as it is declared, or else as genai-prices lists it."""
 
-import importlib.util
 import os
 
+from flowc import extras
 from flowc.compiler.ir.node import Json
 from flowc.engine.errors import Refused
 from flowc.stdlib.models.interface import Model
@@ -22,12 +22,12 @@ def window_of(model: Json, default: str | Model | None) -> int:
     if isinstance(default, Model) and not endpoint.settings.name:
         return own_window(default)
     may_be_listed = endpoint.base_url.startswith("https:")
-    has_list = importlib.util.find_spec("genai_prices") is not None
+    has_list = extras.has("prices")
     if may_be_listed and has_list and (window := _listed(endpoint.base_url, endpoint.model)):
         return window
     advice = "give its agent a `model` with `context_window = 32000`, or reduce `with tokens=`"
     if may_be_listed and not has_list:
-        advice += ", or install the list of known models: pip install 'flowc[prices]'"
+        advice += f", or install the list of known models: {extras.install('prices')}"
     raise Refused(f"`window` needs the context window of the model `{endpoint.name}`: {advice}")
 
 

@@ -5,9 +5,9 @@ import json
 import threading
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Final
 
+from flowc import extras
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.engine.errors import Refused
@@ -37,9 +37,8 @@ class Embedders:
 
     def _make(self, model: Json) -> Embedder:
         name = _name_of(model)
-        package, extra = ("fastembed", "embeddings") if is_local(model) else ("numpy", "vectors")
-        if not find_spec(package):
-            raise Refused(f"the embedder `{name}` needs an extra: pip install 'flowc[{extra}]'")
+        extra = "embeddings" if is_local(model) else "vectors"
+        extras.require(extra, f"the embedder `{name}`", Refused)
         if is_local(model):
             return LocalEmbedder(name)
         from flowc.stdlib.retrieval.hosted import HostedEmbedder  # Brings in httpx.

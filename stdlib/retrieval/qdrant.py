@@ -12,10 +12,10 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
 
+from flowc import extras
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.redaction import Redactor
 from flowc.engine.errors import Refused
@@ -35,8 +35,7 @@ class QdrantBackend:
     """`address` is a server's URL, or `local` for `folder`, or for memory if there is none."""
 
     def __init__(self, address: str, key_variable: str | None, folder: Path | None) -> None:
-        if not find_spec("qdrant_client"):
-            raise Refused("an index in Qdrant needs an extra: pip install 'flowc[qdrant]'")
+        extras.require("qdrant", "an index in Qdrant", Refused)
         self._key = os.environ.get(key_variable, "").strip() if key_variable else ""
         if key_variable and not self._key:
             raise Refused("`qdrant_key_env` must name an environment variable that is set")

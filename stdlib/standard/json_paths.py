@@ -5,8 +5,8 @@ import os
 import sys
 from typing import Any
 
+from flowc import extras
 from flowc.stdlib.standard.children import run_child
-from flowc.stdlib.standard.extras import require
 from flowc.stdlib.standard.settings import setting
 
 _QUERY = """
@@ -28,7 +28,7 @@ async def json_path(value: Any, path: str) -> list[Any]:
 
     The value is the data, or its JSON text.
     """
-    require("json_path", "jsonpath")
+    extras.require("std", "`json_path`", ModuleNotFoundError)
     most = setting("max_bytes")
     done = await run_child(
         "the query",

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, TypedDict
 from urllib.parse import urljoin
 
-from flowc.stdlib.standard.extras import require
+from flowc import extras
 from flowc.stdlib.standard.limits import time_limit
 from flowc.stdlib.standard.settings import marked, setting
 from flowc.stdlib.tools.capped import Capped
@@ -62,7 +62,7 @@ async def scrape_page(url: str) -> WebPage:
     """Fetch a web page, and give its readable text as Markdown. Its scripts are not run."""
     from flowc.stdlib.standard.fetching import follow
 
-    require("scrape_page", "bs4", "markdownify")
+    extras.require("std", "`scrape_page`", ModuleNotFoundError)
     async with time_limit("reading the page"):
         fetched = await follow("GET", url, {}, b"", setting("private_hosts"), MOST_PAGE_BYTES)
         if not fetched.response.is_success:

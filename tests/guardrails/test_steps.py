@@ -104,7 +104,7 @@ def test_the_entry_flow_is_guarded(world):
 
 
 def test_a_missing_extra_is_told_before_any_work(world, monkeypatch):
-    monkeypatch.setattr("flowc.binding.guardrails.find_spec", lambda _: None)
+    monkeypatch.setattr("flowc.extras.find_spec", lambda _: None)
     with pytest.raises(flowc.Refused, match=r"flowc\[schemas\]"):
         world.run(guarded(SCHEMA, 'note("x")'))
     assert world.ledger == []

@@ -8,7 +8,6 @@ import pytest
 import flowc
 from flowc.engine.clocks import VirtualClock
 from flowc.runtime.ingesting import ingest
-from flowc.stdlib.retrieval import embedders
 from flowc.stdlib.retrieval.hosted import BATCH
 from flowc.testing import ScriptedModel
 from tests.support.chat_server import Raw, error
@@ -107,7 +106,7 @@ def test_an_embedder_that_cannot_be_used_says_why(engine, folder, monkeypatch):
         ingest(engine, folder, searching('"anthropic/claude"'))
     with pytest.raises(flowc.Refused, match="cannot load the embedder `local/none`"):
         ingest(engine, folder, searching('"local/none"'))
-    monkeypatch.setattr(embedders, "find_spec", lambda _: None)
+    monkeypatch.setattr("flowc.extras.find_spec", lambda _: None)
     with pytest.raises(flowc.Refused, match=r"flowc\[embeddings\]"):
         ingest(engine, folder, searching('"local/other"'))
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, tzinfo
 from functools import partial
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from flowc import extras
 from flowc.compiler.ir.schedules import Schedule
 
 
@@ -27,10 +28,9 @@ def latest_tick(schedule: Schedule, first: int, now: float) -> int:
 
 
 def next_match(cron: str, zone: tzinfo, after: float) -> int:
-    try:
-        from cronsim import CronSim, CronSimError
-    except ImportError:
-        raise BadCalendar("`cron` needs an extra: pip install 'flowc[schedules]'") from None
+    extras.require("schedules", "`cron`", BadCalendar)
+    from cronsim import CronSim, CronSimError
+
     if len(cron.split()) != 5:
         raise BadCalendar("`cron` has five fields: minute, hour, day of month, month, day of week")
     try:
