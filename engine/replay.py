@@ -126,7 +126,7 @@ def replay_with_rewinds(
 def at_rest(program: Program, launch: Launch, recording: bool = False) -> Interpreter:
     """An interpreter that has yet to take a step of this run."""
     if launch.origin is None:
-        return Interpreter(program, program.module.flows[launch.flow].graph, launch.at, recording)
+        return Interpreter(program, program.module.flows[launch.entry].graph, launch.at, recording)
     interpreter = restore(program, sharing.unpack(launch.origin.state))
     interpreter.passages = [] if recording else None
     return interpreter

@@ -89,7 +89,7 @@ def succeed(store: Store, run_id: str, heir: Offspring) -> bool:
 
 def settings_after(launch: Launch) -> dict[str, Json]:
     """Those of a run that this one leads to. A host may know the ancestor's flow, and its tools."""
-    ancestor = {"id": launch.id, "flow": launch.flow}
+    ancestor = {"id": launch.id, "flow": launch.entry}
     return {"ancestor": ancestor} | launch.settings | {"started_by": launch.id}
 
 

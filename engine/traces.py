@@ -91,7 +91,7 @@ def trace_of(program: Program, launch: Launch, entries: Sequence[Entry]) -> Trac
         variables_of(replica),
         steps,
         _loops_in(passages),
-        _totals_of(steps, launch.flow, entries),
+        _totals_of(steps, launch.entry, entries),
         _usage_by(lambda entry: _innermost(agents, entry.subject), entries),
         _usage_by(lambda entry: model_of(entry.spent or {}), entries),
     )

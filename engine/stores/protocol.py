@@ -35,11 +35,17 @@ class Launch:
     program: str
     """The digest of the IR that the run is pinned to."""
     flow: str
+    """The name that the run goes by, which for the `main` of a file is the file's."""
     inputs: dict[str, Json]
     settings: dict[str, Json]
     """Whatever the host needs to bind the run's effects again."""
     at: float
     origin: Origin | None = None
+
+    @property
+    def entry(self) -> str:
+        """What its program calls the flow that it starts in."""
+        return str(self.settings.get("entry", self.flow))
 
 
 @frozen

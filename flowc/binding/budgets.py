@@ -21,15 +21,12 @@ from flowc.stdlib.models.providers import resolve
 
 
 def bind(binding: Binding) -> None:
-    limits = {kind: limit for kind, limit in binding.allowance.items() if limit is not None}
-    if limits and "started_by" in binding.launch.settings and not _has_failed(binding):
-        limits = {}  # They were meant for the run that has started this one.
     has_budgets = ALLOWANCE_EFFECT in binding.functions
-    if has_budgets or limits:
-        binding.handlers[ALLOWANCE_EFFECT] = _grant(binding, limits)
+    if has_budgets or any(limit is not None for limit in binding.allowance.values()):
+        binding.handlers[ALLOWANCE_EFFECT] = grant_for(binding)
     if MODEL_EFFECT not in binding.functions:
         return
-    capped = _models_under_money_caps(binding.program, binding.launch.flow)
+    capped = _models_under_money_caps(binding.program, binding.launch.entry)
     if has_budgets:
         model = binding.loans.get("model")
         for each in () if binding.cancelling else capped:
@@ -43,8 +40,11 @@ def _has_failed(binding: Binding) -> bool:
     return info is not None and info.status == "failed"
 
 
-def _grant(binding: Binding, limits: dict[str, Json]) -> Grant:
+def grant_for(binding: Binding) -> Grant:
     store, launch = binding.resources.store, binding.launch
+    limits = {kind: limit for kind, limit in binding.allowance.items() if limit is not None}
+    if limits and "started_by" in launch.settings and not _has_failed(binding):
+        limits = {}  # They were meant for the run that has started this one.
     if limits or _has_failed(binding):
         return Grant.to(launch.id, recover(store, binding.program, launch).interpreter, limits)
     return Grant({})

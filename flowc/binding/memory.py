@@ -15,7 +15,7 @@ def bind(binding: Binding) -> None:
     from flowc.stdlib.memory.effects import recall, remember
     from flowc.stdlib.retrieval.index import open_index
 
-    for memory in _memories_of(binding.program, binding.launch.flow):
+    for memory in _memories_of(binding.program, binding.launch.entry):
         open_index(binding.resources, memory)  # Refuses the run if a key or an extra is missing.
     binding.handlers.update({RECALL_EFFECT: recall, REMEMBER_EFFECT: remember})
 

@@ -40,7 +40,7 @@ def bind(binding: Binding) -> None:
 
 def _provided(binding: Binding, default: str | Model | None) -> Handler:
     models, folder = binding.resources.get(_open_models), _path(binding.launch.settings["folder"])
-    for model in () if binding.cancelling else _models_of(binding.program, binding.launch.flow):
+    for model in () if binding.cancelling else _models_of(binding.program, binding.launch.entry):
         models.prepare(models.require(model, default, folder))
     return partial(ask_if_written, models.handler(default, folder), binding.program, default)
 

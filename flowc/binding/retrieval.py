@@ -15,7 +15,7 @@ def bind(binding: Binding) -> None:
     from flowc.stdlib.retrieval.effect import search
     from flowc.stdlib.retrieval.index import open_index
 
-    for spec in _indexes_of(binding.program, binding.launch.flow):
+    for spec in _indexes_of(binding.program, binding.launch.entry):
         open_index(binding.resources, spec)  # Refuses the run if a key or an extra is missing.
     binding.handlers[SEARCH_EFFECT] = search
 

@@ -13,27 +13,33 @@ from flowc.engine.effects import Invocation
 from flowc.engine.errors import Refused, StoreError
 from flowc.engine.families import Offspring, current_family
 from flowc.engine.interpreter.program import Program
+from flowc.engine.resources import Resources
 from flowc.engine.stores.protocol import Launch, Store
 from flowc.engine.succession import Upgrades, media_in, settings_after
-from flowc.runtime.launching import program_for, valid
+from flowc.runtime.launching import name_of, program_for, valid
 
 
 def bind(binding: Binding) -> None:
     binding.handlers[START] = partial(_start, binding.program, binding.launch)
     binding.handlers[RESTART] = partial(_restart, binding.program, binding.launch)
-    binding.resources.get(Upgrades).choose = partial(_upgraded, binding.resources.store)
+    upgrade_successors(binding.resources)
+
+
+def upgrade_successors(resources: Resources) -> None:
+    resources.get(Upgrades).choose = partial(_upgraded, resources.store)
 
 
 async def _start(pinned: Program, parent: Launch, given: dict[str, Json], call: Invocation) -> Json:
     flow, store = given["flow"], call.resources.store
     program = _entered_at(pinned, flow, parent.settings.get("review") == "last")
     inputs = program.input_check(flow)(given["inputs"])
-    settings = settings_after(parent) | {"timeout": None}
+    settings = settings_after(parent) | {"entry": flow, "timeout": None}
     if given["scopes"] is not None:  # Or else nothing in the graph narrows them.
         settings["scopes"] = given["scopes"]
     try:
         id = _id_for(call) if given["id"] is None else valid(given["id"])
-        launch = Launch(id, program.digest, flow, inputs, settings, call.resources.clock.now())
+        name, now = name_of(program.module, flow), call.resources.clock.now()
+        launch = Launch(id, program.digest, name, inputs, settings, now)
         media = media_in(inputs, store, parent.id)
         await current_family.get().start(Offspring(launch, program, media))
     except Refused as refusal:
@@ -45,7 +51,7 @@ async def _restart(
     pinned: Program, launch: Launch, given: dict[str, Json], call: Invocation
 ) -> Json:
     """The successor is stored only when this run has ended, after its `finally` blocks."""
-    pinned.input_check(launch.flow)(given["inputs"])
+    pinned.input_check(launch.entry)(given["inputs"])
     return _id_for(call)
 
 
@@ -75,10 +81,10 @@ def _entered_at(program: Program, flow: str, is_reviewed: bool) -> Program:
 
 def _upgraded(store: Store, own: Program, launch: Launch) -> tuple[Program, Launch]:
     """A successor on the newest deployed graph of its flow, if there is one that can take it."""
-    from flowc.serving.deployments import Deployments, name_of
+    from flowc.serving.deployments import Deployments
 
     try:
-        name = name_of(own.module, launch.flow)
+        name = name_of(own.module, launch.entry)
         flow = Deployments(store).newest(name)
         if flow is None or name_of(flow.ir, flow.name) != name:
             return own, launch
@@ -88,6 +94,6 @@ def _upgraded(store: Store, own: Program, launch: Launch) -> tuple[Program, Laun
         message = "Run %s keeps its predecessor's graph, as the deployed one cannot take it: %s"
         logging.getLogger("flowc").warning(message, launch.id, error)
         return own, launch
-    settings = launch.settings | {"folder": str(flow.folder)}
-    changes = {"program": program.digest, "flow": flow.name, "inputs": inputs}
+    settings = launch.settings | {"entry": flow.name, "folder": str(flow.folder)}
+    changes = {"program": program.digest, "flow": name, "inputs": inputs}
     return program, replace(launch, settings=settings, **changes)

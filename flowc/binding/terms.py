@@ -17,6 +17,7 @@ from flowc.engine.events import Listener
 from flowc.engine.interpreter.program import Program
 from flowc.engine.resources import Resources
 from flowc.engine.stores.protocol import Launch
+from flowc.engine.temporal.postings import DEFAULT_QUEUE, queue_of
 from flowc.engine.views import Question
 
 if TYPE_CHECKING:
@@ -67,10 +68,14 @@ class Binding:
     resources: Resources
     cancelling: bool
     overseers: Overseers = field(default_factory=dict)
+    queue: str | None = None
+    """On a Temporal worker, only what goes to this queue is bound."""
     handlers: dict[str, Handler] = field(default_factory=dict)
 
     @property
     def needs_only_tools(self) -> bool:
+        if self.queue not in (None, DEFAULT_QUEUE):
+            return True
         is_governed = self.overseers or self.launch.settings.get("governance")
         has_own_model = not isinstance(self.loans.get("model"), str | None)
         if is_governed or has_own_model or any(it is not None for it in self.allowance.values()):
@@ -80,7 +85,10 @@ class Binding:
     @property
     def functions(self) -> frozenset[str]:
         """Those that the run may still call, besides the ones that every run has."""
-        return _functions_of(self.program, self.launch.flow, self.cancelling)
+        called, module = _functions_of(self.program, self.launch.entry, self.cancelling), self.program.module
+        if self.queue is None:
+            return called
+        return frozenset(name for name in called if queue_of(module, name) == self.queue)
 
 
 @lru_cache(maxsize=64)

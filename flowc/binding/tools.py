@@ -43,7 +43,7 @@ def _import(program: Program, name: str, launch: Launch, given: Tools) -> Callab
     if tool.python is None:
         near = difflib.get_close_matches(name, given, n=1)
         remedy = (
-            f"or give the engine the flow that brings it: `Engine(flows=[{launch.flow}])`"
+            f"or give the engine the flow that brings it: `Engine(flows=[{launch.entry}])`"
             if launch.settings.get("built")
             else 'or add `python = "module:function"` to its declaration'
         )

@@ -26,7 +26,7 @@ def bind(binding: Binding) -> None:
     if WINDOW_EFFECT not in binding.functions:
         return
     module = binding.program.module
-    for models in _known_early(module, module.flows[binding.launch.flow].graph):
+    for models in _known_early(module, module.flows[binding.launch.entry].graph):
         _smallest(binding, models)
     binding.handlers[WINDOW_EFFECT] = partial(_look_up, binding)
 

@@ -70,7 +70,7 @@ def router(
     @routes.get("/runs/{id:path}/graph")
     def get_run_graph(id: str, opened: Opened = None) -> Response:
         with run_of(id) as run, _graphviz_required():
-            flow, sources = run.launch.flow, sources_of(run)
+            flow, sources = run.launch.entry, sources_of(run)
             return _json(graph_of(run.program, flow, frozenset(opened or ()), sources, run))
 
     @routes.get("/runs/{id:path}/steps")

@@ -68,8 +68,9 @@ def migrate(
 
 def _waiting(store: Store, flow: Flow) -> Iterator[Launch]:
     """Oldest first."""
-    for info in reversed(store.runs(maxsize, "waiting", flow._chosen)):
-        if info.flow in flow.ir.flows and (launch := store.launch(info.id)):
+    entries = [flow._chosen] if flow._chosen else flow.ir.flows
+    for info in reversed(store.runs(maxsize, "waiting")):
+        if (launch := store.launch(info.id)) and launch.entry in entries:
             yield launch
 
 
@@ -77,17 +78,17 @@ def _test_for_version(archive: Archive, module: Module) -> Callable[[Launch], bo
     version, hash_of = Program(module), cache(lambda program: program.module.hash())
 
     def is_of_it(launch: Launch) -> bool:
-        if launch.flow not in module.flows:
+        if launch.entry not in module.flows:
             return False
-        wanted = program_for(version, launch.flow, launch.settings)
+        wanted = program_for(version, launch.entry, launch.settings)
         return bool(hash_of(wanted) == hash_of(archive.program(launch)))
 
     return is_of_it
 
 
 def _is_of_the_file(archive: Archive, launch: Launch, flow: Flow) -> bool:
-    then = _file_of(archive.program(launch).module, launch.flow)
-    today = _file_of(flow.ir, launch.flow)
+    then = _file_of(archive.program(launch).module, launch.entry)
+    today = _file_of(flow.ir, launch.entry)
     return Path(launch.settings["folder"], then) == flow.folder / today
 
 

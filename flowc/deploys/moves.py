@@ -69,7 +69,7 @@ def plan(archive: Archive, run_id: str, flow: Flow, now: float) -> Move | None:
 
 def _launch_on(program: Program, flow: Flow, launch: Launch) -> Launch:
     try:
-        inputs = program.input_check(launch.flow)(launch.inputs)
+        inputs = program.input_check(launch.entry)(launch.inputs)
     except Fault as fault:
         raise Obstacle(f"its inputs do not fit the new flow: {fault}") from None
     place = {"folder": str(flow.folder), "built": bool(flow.tools or flow._read_output)}

@@ -95,7 +95,7 @@ def export(archive: Archive, run_id: str) -> Recording:
 
 def source_of(module: Module, launch: Launch) -> Path | None:
     """The `.flow` file that a stored run was compiled from, if it came from one."""
-    for graph in reachable(module, module.flows[launch.flow].graph):
+    for graph in reachable(module, module.flows[launch.entry].graph):
         for state in module.graphs[graph].states.values():
             if state.position:
                 file = Path(launch.settings["folder"], state.position.file)
@@ -145,8 +145,8 @@ def _parse(text: bytes) -> SavedRun:
 
 def _damage_in(recording: Recording, status: str) -> str | None:
     """A recording must replay against its own graph, or a difference would prove nothing."""
-    if recording.launch.flow not in recording.program.module.flows:
-        return f"its graph has no flow called {recording.launch.flow}"
+    if recording.launch.entry not in recording.program.module.flows:
+        return f"its graph has no flow called {recording.launch.entry}"
     if type(recording.launch.settings.get("timeout")) not in (type(None), int, float):
         return "its time-out is not a number"
     for seq, entry in enumerate(recording.entries, start=1):

@@ -72,7 +72,7 @@ def replay(recording: Recording | str | os.PathLike[str], flow: Flow) -> Replay:
     if not isinstance(recording, Recording):
         recording = Recording.load(recording)
     launch = recording.launch
-    name = launch.flow if launch.flow in flow.ir.flows and not flow._chosen else flow.name
+    name = launch.entry if launch.entry in flow.ir.flows and not flow._chosen else flow.name
     program = program_for(flow._program, name, launch.settings)
     try:
         inputs = launch.inputs if launch.origin else program.input_check(name)(launch.inputs)
@@ -82,7 +82,8 @@ def replay(recording: Recording | str | os.PathLike[str], flow: Flow) -> Replay:
     entries = Straightener(recording.program, launch).through(recording.entries).applied
     then = Player(recording.program, launch)
     try:
-        lockstep = _Lockstep(then, Player(program, replace(launch, flow=name, inputs=inputs)))
+        today = replace(launch, inputs=inputs, settings=launch.settings | {"entry": name})
+        lockstep = _Lockstep(then, Player(program, today))
         difference = lockstep.follow(entries)
     except MISFITS:
         if launch.origin is None:

@@ -285,12 +285,10 @@ class Engine:
     def list(
         self, limit: int = 50, *, status: Status | None = None, flow: str | None = None
     ) -> RunInfos:
-        """The newest runs first. A `main` that is deployed goes by its deployed name."""
-        from flowc.serving.names import FlowNames
-
+        """The newest runs first."""
         if status not in (None, *get_args(Status)):
             raise Refused(f"a status is one of {', '.join(get_args(Status))}, not {status!r}")
-        return FlowNames(self._core.archive).listing(max(limit, 0), status, flow and valid(flow))
+        return self._core.store.runs(max(limit, 0), status, flow and valid(flow))
 
     async def aget(self, run_id: str) -> Run:
         return await asyncio.to_thread(self.get, run_id)

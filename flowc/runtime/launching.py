@@ -6,8 +6,10 @@ import secrets
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, lru_cache
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Literal, TypeAlias, TypedDict, get_args
 
+from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.node import Json, frozen
 from flowc.compiler.ir.semantics.conform import build_check
 from flowc.compiler.ir.semantics.faults import Fault
@@ -71,10 +73,23 @@ def request_for(
     settings = as_json(chosen, "the run's settings", _settings_check())
     if type(settings) is Parcel:
         raise Refused("a run's metadata cannot hold Media; pass it as an input")
+    settings["entry"] = name
     settings["scopes"] = _scopes_in(given.get("scopes"))
     settings["built"] = bool(flow.tools or flow._read_output)
     settings |= {**policy, **policy_of(given.get("review"), {})}
-    return Request(run_id_for(id), program_for(program, name, settings), name, checked, settings)
+    final, listed = program_for(program, name, settings), name_of(program.module, name)
+    return Request(run_id_for(id), final, listed, checked, settings)
+
+
+def name_of(module: Module, flow: str) -> str:
+    """What a flow is deployed as, and its runs go by: its own name, or for `main` its file's."""
+    return (flow == "main" and stem_of(module, flow)) or flow
+
+
+def stem_of(module: Module, flow: str) -> str | None:
+    states = module.graphs[module.flows[flow].graph].states.values()
+    files = (Path(state.position.file) for state in states if state.position)
+    return next((file.stem for file in files if file.suffix.lower() == ".flow"), None)
 
 
 def policy_of(review: Review | None, overseers: Mapping[str, Iterable[str]]) -> dict[str, Json]:

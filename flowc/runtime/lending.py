@@ -120,7 +120,7 @@ class Lender:
     def flow_of(self, launch: Launch) -> Flow | None:
         if not launch.settings.get("built"):
             return None
-        return self._flows_by_run.get(launch.id) or self._flows_by_name.get(launch.flow)
+        return self._flows_by_run.get(launch.id) or self._flows_by_name.get(launch.entry)
 
     def _model_for(self, launch: Launch, loans: Loans) -> str | LocalModel | None:
         if loans.get("model") is not None:

@@ -12,7 +12,7 @@ from flowc.compiler.ir.semantics.calendars import BadCalendar, next_tick
 from flowc.engine.errors import Refused
 from flowc.engine.stores.protocol import FINISHED, Store
 from flowc.engine.succession import latest_of
-from flowc.serving.deployments import name_of
+from flowc.runtime.launching import name_of
 
 if TYPE_CHECKING:
     from flowc.flows import Flow

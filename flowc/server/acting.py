@@ -17,15 +17,13 @@ from flowc.runtime.handles import AsyncHandle
 from flowc.runtime.launching import as_json, run_id_for
 from flowc.server import bodies
 from flowc.server.problems import described, known_run
-from flowc.serving.deployments import Deployments, name_of
-from flowc.serving.names import FlowNames
+from flowc.serving.deployments import Deployments
 
 _REWIND_POLL_SECONDS: Final = 0.01
 
 
 def router(engine: Engine) -> APIRouter:
     routes, store, archive = APIRouter(), engine._core.store, engine._core.archive
-    names = FlowNames(archive)
     post = partial(
         routes.post,
         response_model=bodies.Run,
@@ -49,10 +47,6 @@ def router(engine: Engine) -> APIRouter:
         """Start the newest version of a deployed flow."""
         flow = await to_thread(_deployed, Deployments(store), body.flow)
         started = await engine.astart(flow, body.inputs, id=body.id)
-        # The engine takes the `main` of one file for that of another.
-        name = await to_thread(lambda: names.of(archive.info(started.id)))
-        if name != name_of(flow.ir, flow.name):
-            raise Conflict(f"run {started.id} already exists, as a run of {name}")
         return await as_it_stands(started.id)
 
     @post("/runs/{id:path}/answers")

@@ -11,7 +11,6 @@ from flowc.engine.errors import Refused
 from flowc.engine.interpreter.program import Program
 from flowc.engine.stores.protocol import RunInfo, Status
 from flowc.engine.views import view_of
-from flowc.serving.names import FlowNames
 
 _UNFINISHED: Final[tuple[Status, ...]] = ("running", "interrupted", "waiting")
 _ALL: Final = 2**31
@@ -28,7 +27,6 @@ class Inbox:
 
     def __init__(self, archive: Archive) -> None:
         self._archive, self._store = archive, archive.store
-        self._names = FlowNames(archive)
         self._readings: dict[str, _Reading] = {}
 
     def questions(self) -> list[dict[str, Json]]:
@@ -50,7 +48,7 @@ class Inbox:
             return last
         run = view_of(self._archive.replica(info.id))
         asked = (question.to_json() for question in run.waiting if question.kind != "signal")
-        whose = {"run": run.id, "flow": self._names.of(info)}
+        whose = {"run": run.id, "flow": info.flow}
         return _Reading(info.started_at, run._seq, [whose | question for question in asked])
 
     def _can_ask(self, run_id: str) -> bool:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
-from itertools import islice
 from typing import Annotated, Final
 
 from fastapi import APIRouter, Query
@@ -17,7 +16,6 @@ from flowc.server import bodies
 from flowc.server.problems import described, known_run
 from flowc.server.questions import Inbox
 from flowc.serving.deployments import Deployments
-from flowc.serving.names import FlowNames
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 _COSTS_REMEMBERED: Final = 10_000
@@ -25,7 +23,7 @@ _COSTS_REMEMBERED: Final = 10_000
 
 def router(engine: Engine, inbox: Inbox) -> APIRouter:
     routes, store, archive = APIRouter(), engine._core.store, engine._core.archive
-    deployments, names = Deployments(store), FlowNames(archive)
+    deployments = Deployments(store)
 
     def cost_of(run_id: str) -> float | None:
         return Usage.of(archive.replica(run_id).spent).cost
@@ -40,7 +38,7 @@ def router(engine: Engine, inbox: Inbox) -> APIRouter:
             cost = cost_of(info.id) if finished_at is None else final_cost_of(info.id, finished_at)
         until = engine._core.clock.now() if finished_at is None else finished_at
         times = {"finished_at": finished_at, "seconds": max(until - info.started_at, 0)}
-        return asdict(info) | times | {"flow": names.of(info), "cost": cost}
+        return asdict(info) | times | {"cost": cost}
 
     @routes.get("/flows", response_model=bodies.Flows)
     def list_flows() -> Json:
@@ -71,7 +69,8 @@ def router(engine: Engine, inbox: Inbox) -> APIRouter:
         before: bodies.Name | None = None,
     ) -> Json:
         """Newest first."""
-        found = list(islice(names.runs(status, flow, before), limit + 1))
+        deployment = deployments.get(flow) if flow else None
+        found = store.runs(limit + 1, status, deployment.name if deployment else flow, before)
         following = found[limit - 1].id if len(found) > limit else None
         return {"runs": [row_of(info) for info in found[:limit]], "next": following}
 

@@ -21,7 +21,6 @@ from flowc.engine.journal import Entry
 from flowc.engine.stores.protocol import FINISHED, Status
 from flowc.runtime.engine import Engine
 from flowc.server.problems import described, known_run
-from flowc.serving.deployments import name_of
 
 _POLL_SECONDS: Final = 0.1
 _REPLAY_SECONDS: Final = 1.0
@@ -51,8 +50,7 @@ class _Follower:
         status = archive.info(run_id).status
         if self._last_id == 0:
             launch = archive.launch(run_id)
-            flow = name_of(archive.program(launch).module, launch.flow)
-            start = {"id": run_id, "flow": flow, "at": launch.at, "inputs": launch.inputs}
+            start = {"id": run_id, "flow": launch.flow, "at": launch.at, "inputs": launch.inputs}
             yield self._numbered(1, "started", start)
         # The run before the entries, so that it is never ahead of those that are sent.
         run = archive.run(run_id) if self._is_worth_replaying(status) else None

@@ -8,13 +8,12 @@ from typing import Final
 from weakref import WeakKeyDictionary
 
 from flowc.compiler.ir.loading import load_module
-from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.node import frozen
 from flowc.compiler.ir.verify import InvalidIR
 from flowc.engine.errors import StoreError
 from flowc.engine.stores.protocol import Store
 from flowc.flows import Flow
-from flowc.runtime.launching import valid
+from flowc.runtime.launching import name_of, stem_of, valid
 
 _NEWEST: Final = "deployment"
 _GRAPH: Final = "deployment.graph"
@@ -63,7 +62,7 @@ class Deployments:
         if new != old:
             self._records.put(_NEWEST, name, asdict(new))
             self._records.put(_GRAPH, name, program.text.decode())
-        if len(flow.ir.flows) == 1 and (stem := _stem_of(flow.ir, flow.name)):
+        if len(flow.ir.flows) == 1 and (stem := stem_of(flow.ir, flow.name)):
             self._records.put(_ALIAS, stem, name)
         sync(self._store, flow, now)
         self._loaded[name] = new, flow
@@ -99,14 +98,3 @@ class Deployments:
             return deployment, Flow(load_module(text), Path(deployment.folder), (), deployment.flow)
         except InvalidIR as error:
             raise StoreError(f"cannot use the deployed graph of {name}: {error}") from error
-
-
-def name_of(module: Module, flow: str) -> str:
-    """What a flow is deployed as: its own name, or for `main` that of its file."""
-    return (flow == "main" and _stem_of(module, flow)) or flow
-
-
-def _stem_of(module: Module, flow: str) -> str | None:
-    states = module.graphs[module.flows[flow].graph].states.values()
-    files = (Path(state.position.file) for state in states if state.position)
-    return next((file.stem for file in files if file.suffix.lower() == ".flow"), None)

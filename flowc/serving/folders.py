@@ -10,7 +10,8 @@ from flowc.engine.errors import Refused
 from flowc.engine.stores.protocol import Store
 from flowc.flows import Flow, load
 from flowc.flows.flow_files import flow_files
-from flowc.serving.deployments import Deployment, Deployments, name_of
+from flowc.runtime.launching import name_of
+from flowc.serving.deployments import Deployment, Deployments
 
 
 def deploy_path(store: Store, path: str | os.PathLike[str], now: float) -> list[Deployment]:

@@ -10,7 +10,6 @@ from flowc import extras
 from flowc.engine import events
 from flowc.engine.errors import Refused, StoreError
 from flowc.engine.stores.protocol import FINISHED, Status
-from flowc.serving.names import FlowNames
 
 if TYPE_CHECKING:
     from flowc.engine.archive import Archive
@@ -31,7 +30,7 @@ class Metrics:
 
         self.content_type: str = prometheus.CONTENT_TYPE_LATEST
         self._registry = prometheus.CollectorRegistry() if registry is None else registry
-        self._archive, self._label = engine._core.archive, _Labels()
+        self._label = _Labels()
 
         def counter(name: str, meaning: str, *labels: str) -> prometheus.Counter:
             return prometheus.Counter(name, meaning, labels, "flowc", registry=self._registry)
@@ -78,9 +77,7 @@ class Metrics:
     def _hear(self, event: events.Event) -> None:
         match event:
             case events.RunEnded(run=run) if run.status in FINISHED:
-                info = self._archive.store.info(run.id)
-                flow = FlowNames(self._archive).if_deployed(info) if info else run.flow
-                self._runs.labels(self._label("flow", flow), run.status).inc()
+                self._runs.labels(self._label("flow", run.flow), run.status).inc()
             case events.Retrying():
                 self._retries.inc()
             case events.StepFinished():
@@ -134,10 +131,10 @@ class _OpenRuns:
     def collect(self) -> Iterator[Any]:
         runs: Counter[tuple[str, ...]] = Counter()
         questions: Counter[tuple[str, ...]] = Counter()
-        counted, names = {}, FlowNames(self._archive)
+        counted = {}
         for status in _OPEN:
             for info in self._archive.store.runs(MOST_OPEN_RUNS, status):
-                flow, key = self._label("flow", names.if_deployed(info)), (info.id, info.started_at)
+                flow, key = self._label("flow", info.flow), (info.id, info.started_at)
                 runs[flow, status] += 1
                 try:
                     counted[key] = self._count(info.id, self._counted.get(key))
