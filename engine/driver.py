@@ -14,13 +14,11 @@ from flowc.engine import unbegun
 from flowc.engine.archive import Archive
 from flowc.engine.clocks import Clock
 from flowc.engine.commits import Committer
-from flowc.engine.custody import POLL_SECONDS as POLL_SECONDS
-from flowc.engine.custody import Custody
+from flowc.engine.custody import POLL_SECONDS, Custody
 from flowc.engine.errors import Conflict, Refused, StoreError
 from flowc.engine.families import Family, Offspring
 from flowc.engine.holdings import Parcel, hold, unpacked
-from flowc.engine.hosts import Host, Keeping
-from flowc.engine.hosts import Hosting as Hosting
+from flowc.engine.hosts import Host, Hosting, Keeping
 from flowc.engine.inbox import admit
 from flowc.engine.interpreter.program import Program
 from flowc.engine.media import Media

@@ -9,7 +9,7 @@ from flowc.compiler.ir.states import INTERRUPTED
 from flowc.engine import unbegun
 from flowc.engine.announcer import Announcer
 from flowc.engine.dispatcher import Dispatcher
-from flowc.engine.hosts import Host as Host
+from flowc.engine.hosts import Host
 from flowc.engine.interpreter.core import Interpreter
 from flowc.engine.journal import Entry
 from flowc.engine.replay import Replica

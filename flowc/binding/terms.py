@@ -85,7 +85,10 @@ class Binding:
     @property
     def functions(self) -> frozenset[str]:
         """Those that the run may still call, besides the ones that every run has."""
-        called, module = _functions_of(self.program, self.launch.entry, self.cancelling), self.program.module
+        called, module = (
+            _functions_of(self.program, self.launch.entry, self.cancelling),
+            self.program.module,
+        )
         if self.queue is None:
             return called
         return frozenset(name for name in called if queue_of(module, name) == self.queue)

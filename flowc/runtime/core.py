@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import (
     TYPE_CHECKING,
@@ -12,16 +13,17 @@ from typing import (
     TypeVar,
 )
 
+from flowc.binding import handlers_for
 from flowc.binding.terms import Allowance, Loans
 from flowc.compiler.ir.node import Json
 from flowc.engine.archive import Archive
 from flowc.engine.clocks import Clock
-from flowc.engine.driver import Hosting
+from flowc.engine.hosts import Host, Hosting
 from flowc.engine.interpreter.program import Program
 from flowc.engine.replay import Replica
 from flowc.engine.stores.protocol import Launch, Message
-from flowc.engine.tenure import Host
 from flowc.engine.views import Run
+from flowc.runtime import temporal
 from flowc.runtime.background import BackgroundLoop, blocked_loop
 from flowc.runtime.handles import AsyncHandle
 from flowc.runtime.launching import (
@@ -55,10 +57,13 @@ class Core:
         tracing: Tracing,
         policy: dict[str, Json],
         clock: Clock,
-        temporal: str | None,
+        address: str | None,
     ) -> None:
+        """`address` is that of Temporal, if that is where runs are to go."""
+        temporal.check_address(address, archive.store)
         self.archive, self.store, self.lender = archive, archive.store, lender
-        self.tracing, self.policy, self.clock, self.temporal = tracing, policy, clock, temporal
+        self.tracing, self.policy, self.clock, self.temporal = tracing, policy, clock, address
+        self.serves_temporal = False
         self._lock = threading.Lock()
         self._loop: BackgroundLoop | None = None
         self._workers: dict[asyncio.AbstractEventLoop, Worker] = {}
@@ -123,10 +128,14 @@ class Core:
         )
 
     async def take_up(
-        self, run_id: str, claim: Callable[[Replica], bool], loans: Loans
+        self, run_id: str, claim: Callable[[Replica], bool], loans: Loans, waits: bool = True
     ) -> Run | None:
-        worker, hosting = self.worker(), self._hosting(loans, None)
+        """Unless it `waits`, a run that goes to Temporal is returned as soon as it has gone."""
+        worker, hosting = self.worker(), self._hosting(loans, None, waits=waits)
         return await worker.attend(run_id, worker.driver.take_up(run_id, hosting, claim))
+
+    def get(self, run_id: str) -> Run:
+        return self.lender.present(self.archive.run(valid(run_id)))
 
     def _refuse_deadlock(self, run_id: str) -> None:
         loop = blocked_loop.get()
@@ -154,11 +163,21 @@ class Core:
         underway: Underway,
         cancelling: bool = False,
         allowance: Allowance | None = None,
+        waits: bool = True,
     ) -> Hosting:
         check_secrets(loans)
         worker = self.worker()
-        resources = worker.driver.resources
-        hosting = partial(self.lender.host, loans, allowance or {}, resources, underway, cancelling)
+        lender, resources = self.lender, worker.driver.resources
+
+        def hosting(program: Program, launch: Launch) -> Host:
+            binding = lender.binding(loans, allowance or {}, resources, cancelling, program, launch)
+            if (address := temporal.address_for(launch.id, self.store, self.temporal)) is None:
+                return lender.host(loans, handlers_for(binding), underway)
+            # An engine that serves Temporal hears what it does there, and must not hear it twice.
+            host = lender.host(loans, {}, underway, shared=not self.serves_temporal)
+            elsewhere = temporal.elsewhere(address, self.archive, binding, loans, waits)
+            return replace(host, elsewhere=elsewhere)
+
         return worker.oversee(hosting) if worker.oversee else hosting
 
     def worker(self) -> Worker:

@@ -262,7 +262,7 @@ class Engine:
 
     def get(self, run_id: str) -> Run:
         """The run as it stands, whoever is driving it."""
-        return self._core.lender.present(self._core.archive.run(valid(run_id)))
+        return self._core.get(run_id)
 
     def history(self, run_id: str) -> History:
         """The run, with its inputs, its variables and its whole journal."""

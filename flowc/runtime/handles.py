@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, Self, TypeAlias
 
-from flowc.engine.driver import POLL_SECONDS
+from flowc.engine.custody import POLL_SECONDS
 from flowc.engine.errors import Refused
 from flowc.engine.stores.protocol import Message, Status
 from flowc.engine.views import Run

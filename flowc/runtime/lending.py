@@ -12,16 +12,16 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Final
 
-from flowc.binding import handlers_for
 from flowc.binding.terms import Allowance, Binding, Loans, LocalModel, Overseers
 from flowc.compiler.ir.node import Json
 from flowc.engine.dispatcher import Asker
+from flowc.engine.effects import Handler
 from flowc.engine.events import Listener
+from flowc.engine.hosts import Host
 from flowc.engine.interpreter.program import Program
 from flowc.engine.resources import Resources
 from flowc.engine.stores.memory import MemoryStore
 from flowc.engine.stores.protocol import Launch, Store
-from flowc.engine.tenure import Host
 from flowc.engine.views import Question, Run
 from flowc.stdlib.tools.python import in_thread
 from flowc.telemetry.tracing import Tracing as Tracing
@@ -70,16 +70,15 @@ class Lender:
         model = self._model if loans.get("model") is None else loans["model"]
         return model if isinstance(model, str) else None
 
-    def host(
+    def binding(
         self,
         loans: Loans,
         allowance: Allowance,
         resources: Resources,
-        underway: Callable[[], object] | None,
         cancelling: bool,
         program: Program,
         launch: Launch,
-    ) -> Host:
+    ) -> Binding:
         flow, model = self.flow_of(launch), self._model_for(launch, loans)
         if not flow and (first := launch.settings.get("ancestor")):  # It lends its tools on.
             flow = self._flows_by_run.get(first["id"]) or self._flows_by_name.get(first["flow"])
@@ -87,12 +86,22 @@ class Lender:
         private = {**self._private, **(loans.get("private") or {})}
         credentials = _laid_over(loans.get("credentials"), self._credentials)
         lent = Loans(model=model, tools=tools, credentials=credentials, private=private)
-        listeners = [self._on_event, *self._listeners, plain_listener(loans.get("on_event"))]
-        listeners.append(self._tracing.listener())
+        return Binding(program, launch, lent, allowance, resources, cancelling, self._overseers)
+
+    def host(
+        self,
+        loans: Loans,
+        handlers: Mapping[str, Handler],
+        underway: Callable[[], object] | None = None,
+        shared: bool = True,
+    ) -> Host:
+        """Unless `shared`, the engine's own listeners are left out."""
+        listeners = [plain_listener(loans.get("on_event"))]
+        if shared:
+            listeners = [self._on_event, *self._listeners, *listeners, self._tracing.listener()]
         ask = loans.get("on_question") or self._on_question
-        binding = Binding(program, launch, lent, allowance, resources, cancelling, self._overseers)
         return Host(
-            handlers_for(binding),
+            handlers,
             [listener for listener in listeners if listener is not None],
             _asker_for(ask, self._asking) if ask else None,
             self._edges,

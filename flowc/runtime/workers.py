@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from flowc.engine.archive import Archive
 from flowc.engine.clocks import Clock
-from flowc.engine.driver import Driver, Hosting
+from flowc.engine.driver import Driver
 from flowc.engine.errors import Refused
+from flowc.engine.hosts import Hosting
 from flowc.engine.views import Run
 from flowc.runtime.background import blocked_loop
 

@@ -7,12 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from flowc.compiler.ir.node import Json
-from flowc.engine.driver import Hosting
 from flowc.engine.effects import Handler, Invocation
 from flowc.engine.events import Event, Progressed, TextStreamed
-from flowc.engine.interpreter.program import Program
-from flowc.engine.stores.protocol import Launch
-from flowc.engine.tenure import Host
+from flowc.engine.hosts import Host, Hosting
 from flowc.runtime.workers import attended_run
 
 
@@ -32,12 +29,11 @@ class Calls:
         """Whether new calls are held back, until their runs are let go."""
 
     def oversee(self, hosting: Hosting) -> Hosting:
-        def overseen(program: Program, launch: Launch) -> Host:
-            host = hosting(program, launch)
-            handlers = {name: partial(self._call, it) for name, it in host.handlers.items()}
-            return replace(host, handlers=handlers, listeners=[*host.listeners, self._hear])
+        return lambda program, launch: self.watch(hosting(program, launch))
 
-        return overseen
+    def watch(self, host: Host) -> Host:
+        handlers = {name: partial(self._call, it) for name, it in host.handlers.items()}
+        return replace(host, handlers=handlers, listeners=[*host.listeners, self._hear])
 
     def busy_runs(self) -> set[str]:
         """Each attended run that has a call in flight, or has led to a run that has one."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Final, Self, TypeAlias
 
 from flowc.engine.errors import Refused, StoreError
 from flowc.engine.replay import Replica
+from flowc.runtime import temporal
 from flowc.scheduling import tick
 from flowc.serving import GRACE_SECONDS, MAX_RUNS, STALL_SECONDS
 from flowc.serving.calls import Calls
@@ -31,6 +32,7 @@ _log = logging.getLogger("flowc")
 class Keeper:
     """Works for as long as its `async with` block lasts. Any number may share a store.
 
+    If the engine has `temporal`, it serves those `queues` there, or else the default one.
     Leaving the block drains every run that the engine drives on this event loop.
     """
 
@@ -41,7 +43,14 @@ class Keeper:
         max_runs: int = MAX_RUNS,
         grace: float = GRACE_SECONDS,
         stall_after: float = STALL_SECONDS,
+        queues: Sequence[str] = (),
     ) -> None:
+        self._serves_temporal = engine._core.temporal not in (None, temporal.HERE)
+        if queues and not self._serves_temporal:
+            raise Refused("only a worker that is given Temporal's address can serve a queue")
+        if isinstance(queues, str):
+            raise TypeError(f"queues is a list of names: pass [{queues!r}]")
+        self._queues, self._temporal = queues, AsyncExitStack()
         if not (max_runs >= 1 and grace >= 0 and stall_after > 0):
             raise Refused("max_runs is at least 1, grace is 0 or more, and stall_after is over 0")
         self._engine, self._store, self._now = engine, engine._core.store, engine._core.clock.now
@@ -61,6 +70,11 @@ class Keeper:
         self._worker = self._engine._core.worker()
         if self._worker.oversee:
             raise RuntimeError("this engine already has a keeper on this event loop")
+        if self._serves_temporal:
+            core, watch = self._engine._core, self._calls.watch
+            await self._temporal.enter_async_context(
+                temporal.serving(core, self._queues, self._grace, watch)
+            )
         self._worker.oversee = self._calls.oversee
         self._heart = asyncio.create_task(self._beat())
         return self
@@ -78,6 +92,7 @@ class Keeper:
 
     async def drain(self) -> None:
         """Start nothing more, and let each run go once its calls in flight have been journaled."""
+        await self._temporal.aclose()
         self._calls.is_closed = True
         chores = [self._heart, *self._busy.values()]
         for chore in chores:
@@ -151,7 +166,7 @@ class Keeper:
 
     async def _keep(self, run_id: str) -> None:
         try:
-            if await self._engine._core.take_up(run_id, self._claim, {}):
+            if await self._engine._core.take_up(run_id, self._claim, {}, waits=False):
                 self._recoveries.forget(run_id)
             self._refusals.forget(run_id)
         except (Exception, SystemExit) as error:  # Importing a tool may do anything.
@@ -176,10 +191,10 @@ class Keeper:
     async def _flag_silence(self) -> None:
         silent = dict(self._calls.silent_for(self._stall_after))
         for run_id in self._silent.keys() - silent.keys():
-            self._flag(run_id, None, partial(self._worker.driver.is_driving, run_id))
+            self._flag(run_id, None, partial(self._is_ours, run_id))
         for run_id, step in silent.items() - self._silent.items():
             reason = f"step {step} has shown no progress for {self._stall_after:g} seconds"
-            self._flag(run_id, reason, partial(self._worker.driver.is_driving, run_id))
+            self._flag(run_id, reason, partial(self._is_ours, run_id))
         self._silent = silent
 
     def _flag(self, run_id: str, reason: str | None, only_if: Callable[[], bool]) -> None:
@@ -190,6 +205,9 @@ class Keeper:
                     self._store.flag(run_id, reason)
             if reason:
                 _log.warning("Run %s is stalled: %s", run_id, reason)
+
+    def _is_ours(self, run_id: str) -> bool:
+        return self._serves_temporal or self._worker.driver.is_driving(run_id)
 
     def _status_of(self, run_id: str) -> str | None:
         info = self._store.info(run_id)

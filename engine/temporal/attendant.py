@@ -1,0 +1,204 @@
+"""What a worker does for the workflow's two activities, on its engine's event loop."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import lru_cache, partial
+from hashlib import blake2b
+from itertools import islice
+from typing import Any, Final, TypeAlias
+from weakref import WeakValueDictionary
+
+from flowc.compiler.ir.node import Json
+from flowc.engine import unbegun
+from flowc.engine.builtins import builtin_handlers
+from flowc.engine.dispatcher import Dispatcher
+from flowc.engine.doorbell import Doorbell
+from flowc.engine.driver import Driver
+from flowc.engine.errors import Conflict, Refused, StoreError
+from flowc.engine.families import Offspring
+from flowc.engine.hosts import Host
+from flowc.engine.interpreter.core import Start
+from flowc.engine.interpreter.frames import Operation
+from flowc.engine.replay import Replica
+from flowc.engine.stores.protocol import FINISHED
+from flowc.engine.temporal.connection import Connection
+from flowc.engine.temporal.postings import amend, posting_of, queue_of, task_queue
+from flowc.engine.temporal.referral import Temporal
+from flowc.engine.temporal.turns import Copy, Turns
+from flowc.engine.temporal.workflow import Call, Plan, Standing
+from flowc.engine.views import next_due
+
+RUNS_IN_MEMORY: Final = 500
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 1.0
+_CLAIM_PATIENCE_SECONDS: Final = 2.0
+
+Outfitter: TypeAlias = Callable[[Replica, str, dict[str, Json]], Host]
+"""Binds the effects of a run that go to one queue, on its callers' terms. Or else it refuses."""
+
+_log = logging.getLogger("flowc")
+
+
+class Attendant:
+    """`audience` hears of what is done here, which is only a part of each run."""
+
+    def __init__(
+        self, driver: Driver, connection: Connection, audience: Host, outfit: Outfitter
+    ) -> None:
+        self._resources, self._store = driver.resources, driver.resources.store
+        self._archive, self._prefix = driver.archive, connection.prefix
+        self._audience, self._outfit = audience, outfit
+        self._builtins = builtin_handlers(self._resources.clock.now)
+        temporal = Temporal(connection.address, self._archive, self._resources, waits=False)
+        referring = Host({}, elsewhere=temporal)
+        self._family = partial(driver.family, lambda *_: referring)
+        self._in_use: WeakValueDictionary[str, Turns] = WeakValueDictionary()
+        self._recent: dict[str, Turns] = {}
+        self._chores: set[asyncio.Task[None]] = set()
+        self._resources.get(Doorbell).chimes.append(self._chime)
+
+    async def aclose(self) -> None:
+        self._resources.get(Doorbell).chimes.remove(self._chime)
+        await asyncio.gather(*self._chores)
+
+    async def plan(self, standing: Standing) -> Plan:
+        run_id = standing.run_id
+        if self._store.info(run_id) is None:
+            return Plan(is_over=True)
+        turns = self._turns_of(run_id)
+        async with asyncio.timeout(_CLAIM_PATIENCE_SECONDS):
+            await self._insist(run_id, turns.take)
+        replica = turns.copy().replica
+        if self._archive.info(run_id).status in FINISHED:
+            self._recent.pop(run_id, None)
+            return Plan(stop=standing.in_flight, is_over=True)
+        effects, in_flight = _effects_of(replica), set(standing.in_flight)
+        unstarted = (name for name in effects if name not in in_flight)
+        calls = [
+            self._call(replica, name, effects[name]) for name in islice(unstarted, standing.room)
+        ]
+        due = 0 if replica.interpreter.outcome else next_due(replica.interpreter)
+        sleep = None if due is None else due - self._resources.clock.now()
+        return Plan(calls, sorted(in_flight - effects.keys()), sleep)
+
+    async def perform(self, call: Call) -> None:
+        """Returns once the result is in the journal. A call that has one is not made again."""
+        run_id = call.run_id
+        if self._store.info(run_id) is None:
+            return
+        turns = self._turns_of(run_id)
+        replica = turns.copy().replica
+        if (operation := _effects_of(replica).get(call.name)) is None:
+            return
+        host = await self._host_for(replica, operation)
+        is_once, due = unbegun.is_once_call(operation), next_due(replica.interpreter)
+        if is_once or (due is not None and due <= self._resources.clock.now()):
+            beginning = operation.id if is_once else None
+            await self._insist(run_id, partial(turns.take, beginning=beginning))
+        copy = turns.copy()
+        if operation := _effects_of(copy.replica).get(call.name):
+            async with self._family():
+                await self._make(turns, copy, operation, host)
+
+    async def _make(self, turns: Turns, copy: Copy, operation: Operation, host: Host) -> None:
+        run_id, is_over = copy.replica.launch.id, asyncio.Event()
+        dispatcher = Dispatcher(
+            run_id,
+            copy.replica.interpreter,
+            copy.announcer,
+            {**self._builtins, **host.handlers},
+            None,
+            self._resources,
+            lambda _: is_over.set(),
+        )
+        turns.under_way[is_over] = operation
+        try:
+            dispatcher.carry_out([Start(operation)], released=False)
+            await is_over.wait()
+        finally:
+            del turns.under_way[is_over]
+            await dispatcher.close()
+            for arrival in dispatcher.take_arrivals():
+                await self._insist(run_id, partial(turns.take, arrival))
+
+    async def _insist(self, run_id: str, take: Callable[[], Awaitable[None]]) -> None:
+        """A result that is given up on would be paid for again."""
+        pause = _FIRST_PAUSE
+        while True:
+            try:
+                return await take()
+            except Conflict:
+                pass
+            except StoreError as error:
+                _log.warning("Run %s waits for its store: %s", run_id, error)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+
+    async def _host_for(self, replica: Replica, operation: Operation) -> Host:
+        """A refusal is left for the run's callers to find, until a worker does better."""
+        run_id, commit = replica.launch.id, self._resources.committer.commit
+        posting = posting_of(self._store, run_id)
+
+        def note(refusal: str | None) -> None:
+            amend(self._store, run_id, refusal=refusal)
+            self._store.flag(run_id, refusal)
+
+        try:
+            host = self._outfit(
+                replica,
+                queue_of(replica.interpreter.program.module, operation.label),
+                posting.terms if posting else {},
+            )
+        except (Exception, SystemExit) as error:  # Importing a tool may do anything.
+            refusal = str(error) if isinstance(error, Refused) else repr(error)
+            if not posting or posting.refusal != refusal:
+                _log.warning("Run %s is stalled: %s", run_id, refusal)
+            await commit(partial(note, refusal))
+            raise Refused(refusal) from None
+        if posting and posting.refusal:
+            await commit(partial(note, None))
+        return host
+
+    def _call(self, replica: Replica, name: str, operation: Operation) -> Call:
+        queue = task_queue(
+            self._prefix, queue_of(replica.interpreter.program.module, operation.label)
+        )
+        return Call(replica.launch.id, name, operation.label, queue)
+
+    def _turns_of(self, run_id: str) -> Turns:
+        turns = self._in_use.get(run_id) or Turns(
+            run_id, self._archive, self._resources, self._audience, self._rear
+        )
+        self._recent.pop(run_id, None)
+        self._recent[run_id] = self._in_use[run_id] = turns
+        if len(self._recent) > RUNS_IN_MEMORY:
+            del self._recent[next(iter(self._recent))]
+        return turns
+
+    def _chime(self, run_id: str) -> None:
+        if (turns := self._in_use.get(run_id)) and turns.under_way:
+            self._keep(self._insist(run_id, turns.take))
+
+    def _rear(self, heir: Offspring) -> None:
+        async def rear() -> None:
+            async with self._family() as family:
+                family.rear(heir, partial(self._store.abandon, heir.launch.id))
+
+        self._keep(rear())
+
+    def _keep(self, chore: Coroutine[Any, Any, None]) -> None:
+        self._chores.add(task := asyncio.create_task(chore))
+        task.add_done_callback(self._chores.discard)
+
+
+def _effects_of(replica: Replica) -> dict[str, Operation]:
+    pending = replica.interpreter.pending.values()
+    return {
+        _name_of(operation.id): operation for operation in pending if operation.kind == "effect"
+    }
+
+
+@lru_cache(maxsize=2**14)
+def _name_of(operation_id: str) -> str:
+    """Of a fixed size, where an id grows with its depth."""
+    return blake2b(operation_id.encode(), digest_size=8).hexdigest()
