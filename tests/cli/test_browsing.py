@@ -11,8 +11,8 @@ def test_runs_are_listed_newest_first_up_to_the_limit(flowc, write):
     done = flowc("runs", "--limit", "2")
     assert [line.split()[:3] for line in done.out.splitlines()] == [
         ["RUN", "FLOW", "STATUS"],
-        ["new", "main", "waiting"],
-        ["[red]mid", "main", "completed"],
+        ["new", "a", "waiting"],
+        ["[red]mid", "a", "completed"],
     ]
     assert "--limit" in done.err
     assert [run["id"] for run in flowc("runs", "--json").json] == ["new", "[red]mid", "old"]
