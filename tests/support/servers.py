@@ -9,9 +9,14 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
+import uuid
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from urllib.parse import urlsplit
 
 
 def free_port():
@@ -28,7 +33,8 @@ class Server:
 
     patience = 120
     stop_signal = signal.SIGTERM
-    identity = {}
+    options = {}
+    """For `Popen`."""
 
     def __init__(self):
         self.port = free_port()
@@ -64,15 +70,8 @@ class Server:
 
     def spawn(self, command):
         with self.log.open("a") as log:
-            return subprocess.Popen(
-                command,
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                process_group=0,
-                **self.identity,
-            )
+            options = {"cwd": self.folder, "stdin": subprocess.DEVNULL} | self.options
+            return subprocess.Popen(command, stdout=log, stderr=log, process_group=0, **options)
 
     def wait(self):
         deadline = time.monotonic() + self.patience
@@ -118,11 +117,11 @@ class PostgreSQL(Server):
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
         if os.geteuid() == 0:  # It refuses to run as root.
             nobody = pwd.getpwnam("nobody")
-            self.identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            self.options = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
     def prepare(self):
-        if self.identity:
-            os.chown(self.folder, self.identity["user"], self.identity["group"])
+        if self.options:
+            os.chown(self.folder, self.options["user"], self.options["group"])
         options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale"]
         if self.spawn([self.programs / "initdb", *options, "--no-sync", "data"]).wait():
             raise self.failure()
@@ -149,6 +148,20 @@ class PostgreSQL(Server):
         self.start()
 
 
+@contextmanager
+def database_in(server_url):
+    """The URL of an empty database, which is dropped afterwards."""
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server_url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        try:
+            yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
+        finally:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
 class Temporal(Server):
     """Its development server, which keeps everything in memory."""
 
@@ -168,3 +181,42 @@ class Temporal(Server):
     def is_ready(self):
         asking = ("operator", "namespace", "describe", "--namespace", "default")
         return succeeds(self.program, *asking, "--address", self.address)
+
+
+class Model(Server):
+    """A small chat model, served by a script that fetches it into `cache`."""
+
+    patience = 1800
+
+    def __init__(self, script, cache):
+        super().__init__()
+        self.script, self.cache = script, cache
+        self.url = f"http://127.0.0.1:{self.port}/v1"
+
+    def command(self):
+        return [self.script, self.cache, str(self.port)]
+
+    def is_ready(self):
+        try:
+            with closing(HTTPConnection("127.0.0.1", self.port, timeout=5)) as connection:
+                connection.request("GET", "/health")
+                return connection.getresponse().status == 200
+        except (OSError, HTTPException):
+            return False
+
+
+FLOWC = Path(sys.executable).with_name("flowc")
+
+
+class Worker(Server):
+    """`flowc worker`, with these arguments."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__()
+        self.arguments, self.options = arguments, options
+
+    def command(self):
+        return [FLOWC, "worker", *self.arguments]
+
+    def is_ready(self):
+        return "Working on" in self.log.read_text()

@@ -1,13 +1,10 @@
 """Fixtures for PostgreSQL and Temporal, which `.ci/with-services` starts and names."""
 
 import os
-import uuid
-from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.servers import PostgreSQL
+from tests.support.servers import PostgreSQL, database_in
 
 
 def setting(name):
@@ -16,19 +13,9 @@ def setting(name):
     return value
 
 
-@contextmanager
 def new_database():
-    """The URL of an empty database, for a fixture of a wider scope or a test that needs two."""
-    server = setting("FLOWC_TEST_POSTGRES_URL")
-    import psycopg
-
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(server, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            yield urlsplit(server)._replace(path=f"/{name}").geturl()
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    """`with new_database() as url`, for a fixture of a wider scope or a test that needs two."""
+    return database_in(setting("FLOWC_TEST_POSTGRES_URL"))
 
 
 @pytest.fixture
