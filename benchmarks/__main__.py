@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import time
+from collections import defaultdict
 
 from benchmarks import page, workloads
 from benchmarks.lab import Lab
@@ -21,7 +22,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--peers", default=str(PEERS_PYTHON), help="the peers' interpreter")
     parser.add_argument("--scale", type=float, default=1, help="multiply each size by this")
     parser.add_argument("--rounds", type=int, help="at most this many rounds")
-    parser.add_argument("--publish", action="store_true", help="rewrite docs/performance.md")
+    parser.add_argument("--publish", action="store_true", help="rewrite the figures in docs/")
     options = parser.parse_args()
     if options.scale <= 0 or (options.rounds is not None and options.rounds <= 0):
         parser.error("--scale and --rounds must be more than 0")
@@ -32,23 +33,26 @@ def parse() -> argparse.Namespace:
     options.names = options.only.split(",") if options.only else workloads.NAMES
     if unknown := [name for name in options.names if name not in workloads.NAMES]:
         parser.error(f"no workload `{unknown[0]}`; there are {', '.join(workloads.NAMES)}")
+    for name in options.names:
+        if unset := workloads.unset_variables(name):
+            parser.error(f"`{name}` needs {unset[0]}; `make bench` starts the service")
     return options
 
 
 def main() -> None:
     options = parse()
     lab = Lab(None if options.flowc_only else options.peers, options.scale, options.rounds)
-    rows, (load, *_) = [], os.getloadavg()
+    pages, (load, *_) = defaultdict(list), os.getloadavg()
     for name in options.names:
         start = time.monotonic()
         try:
-            rows += workloads.load(name).compare(lab)
+            pages[workloads.page_of(name)] += workloads.load(name).compare(lab)
         except InvalidTrial as error:
             sys.exit(f"error: {error}")
         print(f"{name}: measured in {time.monotonic() - start:.0f} s", file=sys.stderr)
-    print(table(rows))
+    print("\n\n".join(map(table, pages.values())))
     if options.publish:
-        page.publish(rows, lab, load)
+        page.publish(pages, lab, load)
 
 
 main()

@@ -17,6 +17,14 @@ class Unit:
         )
 
 
+class Rate(Unit):
+    """Shows the time that one takes as how many are done in a second."""
+
+    def show(self, value: float) -> str:
+        return super().show(1 / value)
+
+
+RATE = Rate(((1, "a second"),), "faster", "slower")
 TIME = Unit(((1, "s"), (1e-3, "ms"), (1e-6, "µs")), "faster", "slower")
 SPACE = Unit(((1e6, "MB"), (1e3, "kB"), (1, "B")), "smaller", "larger")
 
@@ -74,11 +82,13 @@ class Row:
     theirs: float | None = None
     target: Ahead | Within | Under | None = None
     unit: Unit = TIME
+    is_floor: bool = False
+    """For a rival that is no engine, in a row with no target to say so."""
 
     @property
     def is_against_a_peer(self) -> bool:
         """The other comparisons are with a floor, or with flowc at another size."""
-        return self.theirs is not None and not isinstance(self.target, Within)
+        return self.theirs is not None and not (self.is_floor or isinstance(self.target, Within))
 
     @property
     def ratio(self) -> str:

@@ -8,8 +8,9 @@ HEADER = ("workload", "flowc", "against", "its figure", "flowc is", "target", "r
 
 
 def table(rows: Iterable[Row]) -> str:
-    lines = [HEADER, *_cells(rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    columns = [column for column in zip(HEADER, *_cells(rows), strict=True) if any(column[1:])]
+    lines = list(zip(*columns, strict=True))
+    widths = [max(map(len, column)) for column in columns]
     lines.insert(1, tuple("-" * width for width in widths))
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 

@@ -78,7 +78,7 @@ class Side:
 
     @property
     def is_peer(self) -> bool:
-        return self.engine not in ("flowc", "SQLite")
+        return self.engine not in ("flowc", "SQLite", "PostgreSQL")
 
     def __call__(self, size: int) -> "Trial":
         return Trial(self, size)

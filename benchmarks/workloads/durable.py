@@ -63,21 +63,9 @@ def with_langgraph(probe: Probe) -> int:
 
 @side("DBOS", counted)
 def with_dbos(probe: Probe) -> int:
-    from dbos import DBOS
-
     from benchmarks.peers import dbos
 
-    @DBOS.step()
-    def step(n: int) -> int:
-        return n + 1
-
-    @DBOS.workflow()
-    def count(steps: int) -> int:
-        n = 0
-        while n < steps:
-            n = step(n)
-        return n
-
+    count = dbos.loop()
     with dbos.launched(probe.store):
         count(1)
         with probe.timed():

@@ -1,22 +1,28 @@
 """The benchmarks run, and refuse what would make their figures false. No time is asserted."""
 
+import os
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
+import psycopg
 import pytest
 
-from benchmarks import durability, page, workloads
+from benchmarks import durability, page, services, workloads
 from benchmarks.lab import Lab
-from benchmarks.rows import SPACE, Ahead, Row, Under, Within
+from benchmarks.rows import RATE, SPACE, Ahead, Row, Under, Within
 from benchmarks.table import table
 from benchmarks.trials import ROOT, InvalidTrial
 from benchmarks.workloads import loop
+from tests.support.services import setting
 
 
 @pytest.mark.parametrize("name", workloads.NAMES)
 def test_flowc_gives_the_right_result_in_every_workload(name, tmp_path_factory):
+    for variable in workloads.unset_variables(name):
+        setting(variable)
+
     class TinyLab(Lab):
         def run(self, trial):
             if trial.side.is_peer:
@@ -50,6 +56,21 @@ def test_a_store_that_promises_less_is_refused(weakening, tmp_path):
             durability.require_durable(store)
 
 
+def test_a_server_that_does_not_flush_each_commit_is_refused(own_postgres, monkeypatch):
+    def commit(synchronously):
+        with services.flushing(url, 200), psycopg.connect(url, autocommit=True) as connection:
+            connection.execute(f"SET synchronous_commit = {synchronously}")
+            connection.execute("CREATE TABLE IF NOT EXISTS steps (n integer)")
+            for _ in range(200):
+                connection.execute("INSERT INTO steps VALUES (1)")
+
+    url = own_postgres.url
+    commit("on")
+    monkeypatch.setattr(services, "REPORTING_SECONDS", 0.5)
+    with pytest.raises(InvalidTrial, match="times for 200 commits"):
+        commit("off")
+
+
 def test_a_store_that_was_never_opened_is_refused(tmp_path):
     with pytest.raises(InvalidTrial, match="not WAL and FULL"):
         durability.require_durable(tmp_path / "store.db")
@@ -71,8 +92,13 @@ def test_a_row_is_judged_by_its_target(row, ratio, verdict):
     assert (row.ratio, row.verdict) == (ratio, verdict)
 
 
-def test_publishing_replaces_the_figures_and_keeps_the_prose():
-    before = page.PAGE.read_text("utf-8")
+def test_a_rate_is_shown_without_the_columns_that_it_leaves_empty():
+    assert table([Row("runs", 0.0005, unit=RATE)]).endswith("| runs     | 2,000 a second |")
+
+
+@pytest.mark.parametrize("name", sorted(set(map(workloads.page_of, workloads.NAMES))))
+def test_publishing_replaces_the_figures_and_keeps_the_prose(name):
+    before = page.PAGE.with_name(name).read_text("utf-8")
     after = page.with_measured(page.with_measured(before, "stale figures"), "fresh figures")
     assert "stale figures" not in after
     assert after.startswith(before.partition(page.START)[0])
@@ -81,7 +107,8 @@ def test_publishing_replaces_the_figures_and_keeps_the_prose():
 
 def bench(*arguments):
     command = [sys.executable, "-m", "benchmarks", *arguments]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    environ = os.environ | {services.POSTGRES: ""}
+    return subprocess.run(command, cwd=ROOT, env=environ, capture_output=True, text=True)
 
 
 def test_the_command_prints_the_chosen_workloads():
@@ -94,6 +121,7 @@ def test_the_command_prints_the_chosen_workloads():
     ("arguments", "message"),
     [
         (["--flowc-only", "--only=lop"], "no workload `lop`"),
+        (["--flowc-only", "--only=postgres"], "`make bench` starts the service"),
         (["--publish", "--only=loop"], "needs every workload"),
         (["--flowc-only", "--rounds=-1"], "must be more than 0"),
         (["--peers=nowhere"], "`make bench` installs the peers"),
