@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from threading import current_thread, main_thread
 from typing import Any
 
+from flowc.compiler.ir.effects import DECIDE_EFFECT, EMIT_EFFECT, WARN_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import ERROR, OK, UNWIND, Call, Fork
 from flowc.engine import events
-from flowc.engine.builtins import EMIT, WARN
-from flowc.engine.decisions import DECIDE, decision_of
+from flowc.engine.decisions import decision_of
 from flowc.engine.delegations import delegation_of
 from flowc.engine.events import Event, Listener, StepKind
 from flowc.engine.interpreter.core import Interpreter
@@ -105,12 +105,12 @@ class Announcer:
         if delegation := delegation_of(entry):
             news = _OF_DELEGATIONS.get(delegation.status, events.DelegationFailed)
             self._tell(news, place, delegation)
-        elif entry.outcome == OK and entry.label == EMIT:
+        elif entry.outcome == OK and entry.label == EMIT_EFFECT:
             self._tell(events.Emitted, place, **copy_of(entry.value))
-        elif entry.outcome == OK and entry.label == DECIDE:
+        elif entry.outcome == OK and entry.label == DECIDE_EFFECT:
             decision = decision_of(entry)
             self._tell(events.Decided, (entry.subject, decision.step, decision.agent), decision)
-        elif entry.outcome == OK and entry.label == WARN:
+        elif entry.outcome == OK and entry.label == WARN_EFFECT:
             for message in entry.value:
                 self._tell(events.Warned, place, message)
 

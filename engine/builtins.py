@@ -3,23 +3,26 @@
 import random
 import uuid
 from collections.abc import Callable
-from typing import Final
 
+from flowc.compiler.ir.effects import (
+    EMIT_EFFECT,
+    NOW_EFFECT,
+    RANDOM_EFFECT,
+    UUID_EFFECT,
+    WARN_EFFECT,
+)
 from flowc.compiler.ir.node import Json
 from flowc.engine.effects import Handler, Invocation
-
-EMIT: Final = "flowc.emit"
-WARN: Final = "flowc.warn"
 
 
 def builtin_handlers(clock: Callable[[], float]) -> dict[str, Handler]:
     return {
-        "flowc.now": _handler(lambda _: clock()),
-        "flowc.random": _handler(lambda _: random.random()),
-        "flowc.uuid": _handler(lambda _: str(uuid.uuid4())),
+        NOW_EFFECT: _handler(lambda _: clock()),
+        RANDOM_EFFECT: _handler(lambda _: random.random()),
+        UUID_EFFECT: _handler(lambda _: str(uuid.uuid4())),
         # These two only put their arguments in the journal, from where they are announced.
-        EMIT: _handler(lambda arguments: arguments),
-        WARN: _handler(lambda arguments: arguments["messages"]),
+        EMIT_EFFECT: _handler(lambda arguments: arguments),
+        WARN_EFFECT: _handler(lambda arguments: arguments["messages"]),
     }
 
 

@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Final, Literal, TypeAlias
 
+from flowc.compiler.ir.effects import DECIDE_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import plain
 from flowc.compiler.ir.states import OK
 from flowc.engine.journal import Entry
 
-DECIDE: Final = "flowc.decide"
-"""The effect that asks one governor or hook. Its result holds the fields of a `Decision`."""
 REFERRAL: Final = "referral"
 """The state, beside that effect, which puts the call to a person."""
 
@@ -49,7 +48,7 @@ def decisions_in(entries: Iterable[Entry]) -> list[Decision]:
         if entry.kind != "result" or entry.outcome != OK:
             continue
         frame, _, state = entry.subject.rpartition("/")
-        if entry.label == DECIDE:
+        if entry.label == DECIDE_EFFECT:
             latest[frame] = decision_of(entry)
             decisions.append(latest[frame])
         elif frame in latest and state.startswith(REFERRAL):

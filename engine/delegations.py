@@ -5,10 +5,10 @@ from dataclasses import KW_ONLY
 from hashlib import blake2b
 from typing import Literal
 
+from flowc.compiler.ir.effects import EMIT_EFFECT
 from flowc.compiler.ir.node import Json, frozen
 from flowc.compiler.ir.semantics.codec import plain
 from flowc.compiler.ir.states import OK
-from flowc.engine.builtins import EMIT
 from flowc.engine.journal import Entry
 
 
@@ -33,7 +33,7 @@ class Delegation:
 
 def delegation_of(entry: Entry) -> Delegation | None:
     """A flow's own `emit` cannot pass for one, as it has only a name and a value."""
-    is_emitted = entry.kind == "result" and entry.outcome == OK and entry.label == EMIT
+    is_emitted = entry.kind == "result" and entry.outcome == OK and entry.label == EMIT_EFFECT
     if not (is_emitted and "began_at" in entry.value):
         return None
     fields, frame = plain(entry.value["value"]), entry.subject.rpartition("/")[0]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Final
 
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.node import Json, frozen
 from flowc.compiler.ir.semantics.codec import text_of
 from flowc.compiler.ir.semantics.faults import Fault
@@ -14,7 +15,6 @@ from flowc.engine.stores.protocol import Store
 HANDLE_LENGTH: Final = len("media:") + 12
 """A handle is the start of an id: short enough for a model to copy, and unique within a run."""
 MENTION: Final = re.compile(r"media:[0-9a-f]{12,64}")
-_MODEL_EFFECT: Final = "flowc.model"
 
 
 @frozen
@@ -66,7 +66,7 @@ def artifacts_of(store: Store, run_id: str, output: Json) -> list[Media]:
     answers = (
         entry.value["text"]
         for entry in store.entries(run_id)
-        if (entry.kind, entry.label, entry.outcome) == ("result", _MODEL_EFFECT, OK)
+        if (entry.kind, entry.label, entry.outcome) == ("result", MODEL_EFFECT, OK)
         and not entry.value.get("calls")
     )
     text = "\n".join([text_of(output), *answers])

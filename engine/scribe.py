@@ -1,8 +1,8 @@
 """Applies what comes into a run, and keeps it until it has been written and acted on."""
 
+from flowc.compiler.ir.effects import WARN_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import OK
-from flowc.engine.builtins import WARN
 from flowc.engine.clocks import Clock
 from flowc.engine.errors import Refused
 from flowc.engine.inbox import admit
@@ -81,7 +81,7 @@ class Scribe:
         self._replica.count(entry)
         self.commands += self._interpreter.apply(entry)
         # A warning is logged even when nobody watches.
-        if self._interpreter.passages is not None or entry.label == WARN:
+        if self._interpreter.passages is not None or entry.label == WARN_EFFECT:
             self.news.append(entry)
             self._take_passages()
 

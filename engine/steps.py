@@ -1,12 +1,11 @@
 """Which states count as steps to someone who watches a run, and what to call them."""
 
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import Call, Effect, Fork, Wait
 from flowc.engine.events import StepKind
 from flowc.engine.interpreter.program import Step
-
-MODEL = "flowc.model"
 
 
 def describe(step: Step, module: Module) -> tuple[StepKind, str] | None:
@@ -14,7 +13,7 @@ def describe(step: Step, module: Module) -> tuple[StepKind, str] | None:
     match state := step.state:
         case Effect(function=function) if function in module.tools:
             return "tool", function
-        case Effect(function=function) if function == MODEL:
+        case Effect(function=function) if function == MODEL_EFFECT:
             return "model", function
         case Wait(until="answer"):
             return "question", state.question or "answer"

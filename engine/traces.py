@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import ERROR, OK, UNWIND
 from flowc.engine.events import StepKind
@@ -17,7 +18,7 @@ from flowc.engine.journal import Entry
 from flowc.engine.migrations import amended, original_inputs
 from flowc.engine.replay import replay_with_rewinds, taken_back
 from flowc.engine.spending import Spending, Usage, add_spending, model_of
-from flowc.engine.steps import MODEL, describe, summary_of
+from flowc.engine.steps import describe, summary_of
 from flowc.engine.stores.protocol import Launch
 from flowc.engine.views import shown, variables_of
 
@@ -101,10 +102,10 @@ def _attempts_taken_back(entries: Sequence[Entry], steps: Sequence[StepRecord]) 
     """Calls that were made before the run failed and was resumed, which a replay passes over."""
     later, records = {record.path: record for record in steps}, []
     for entry in entries:
-        if not entry.spent and entry.label != MODEL:
+        if not entry.spent and entry.label != MODEL_EFFECT:
             continue
         name = _VISIT.sub("", entry.subject.rpartition("/")[2])
-        kind: StepKind = "model" if entry.label == MODEL else "tool"
+        kind: StepKind = "model" if entry.label == MODEL_EFFECT else "tool"
         blank = StepRecord(entry.subject, name, kind, entry.label, "", None, None, None, entry.at)
         failed, began_at = entry.outcome == ERROR, entry.began_at or entry.at
         record = replace(

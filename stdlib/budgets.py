@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Final
 
+from flowc.compiler.ir.effects import ALLOWANCE_EFFECT, MODEL_EFFECT
 from flowc.compiler.ir.expressions import Const, Expr, Var, dict_of
 from flowc.compiler.ir.module import Graph, Module
 from flowc.compiler.ir.references import reachable
@@ -24,10 +25,7 @@ from flowc.compiler.ir.walk import nodes
 from flowc.compiler.rewrites.sites import Site, expand, without
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.engine.effects import Invocation
-from flowc.stdlib.agents.needs import MODEL_EFFECT
 
-ALLOWANCE_EFFECT: Final = "flowc.allowance"
-"""Takes `{budget, raised}`: a name, and the limits granted so far. Gives higher ones, or fails."""
 LIMITS: Final = ("max_cost", "max_total_tokens")
 RAISED_CELL: Final = "@raised"
 """The limits that have been granted, by a budget's name."""

@@ -9,17 +9,17 @@ from collections.abc import Iterator, Mapping
 from functools import cache, partial
 from typing import Any, Final, TypeAlias
 
+from flowc.compiler.ir.effects import SCOPES_EFFECT, START_EFFECT
 from flowc.compiler.ir.expressions import Apply, Const, Expr, Var
 from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.ir.references import graphs_of, reachable
-from flowc.compiler.ir.runs import SCOPES_CELL, START
+from flowc.compiler.ir.runs import SCOPES_CELL
 from flowc.compiler.ir.states import OK, BaseState, Blocking, Call, Effect, Set, Wait
 from flowc.compiler.rewrites.sites import Site, expand, without
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.compiler.rewrites.undo import STACK
 
-SCOPES_EFFECT: Final = "flowc.scopes"
 CELL: Final = SCOPES_CELL
 
 Scopes: TypeAlias = frozenset[str]
@@ -194,7 +194,7 @@ def _needed_below(module: Module, graph: str) -> Scopes:
     effects = [state for state in states if isinstance(state, Effect)]
     needed = frozenset(scope for effect in effects for scope in _scopes_of(effect) or ())
     # A started run keeps what is held, and may restart on a graph that needs any of it.
-    return needed | {START for effect in effects if effect.function == START}
+    return needed | {START_EFFECT for effect in effects if effect.function == START_EFFECT}
 
 
 def _is_call(state: State) -> bool:

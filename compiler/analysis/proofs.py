@@ -12,7 +12,8 @@ from flowc.compiler.analysis.knowledge import Exact
 from flowc.compiler.analysis.order import NeverSucceeds, refusals_of
 from flowc.compiler.analysis.routes import Premise, Search, Sighting
 from flowc.compiler.checker.codes import Code
-from flowc.compiler.ir.models import MODEL_CELL, MODEL_EFFECT, names_in_model
+from flowc.compiler.ir.effects import MODEL_EFFECT
+from flowc.compiler.ir.models import MODEL_CELL, names_in_model
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.policies import Policy
 from flowc.compiler.ir.references import graphs_of, reachable

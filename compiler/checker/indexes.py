@@ -10,6 +10,7 @@ from flowc.compiler.checker import names, options, rules, tree
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.symbols import REFUSED, Callee, Lazy, Refused, Symbol
+from flowc.compiler.ir.effects import SEARCH_EFFECT
 from flowc.compiler.ir.expressions import Const, Var, dict_of
 from flowc.compiler.ir.macros import RETURN
 from flowc.compiler.ir.node import Json
@@ -49,7 +50,6 @@ _PROPERTIES: Final = {
     **STORAGE,
 }
 _HITS: Final = ListType(item=record(text=STR, source=STR, score=FLOAT))
-_SEARCH_EFFECT: Final = "flowc.search"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -90,7 +90,7 @@ def declare(
             index=Const(value=index.spec), query=Var(name="query"), limit=Var(name="limit")
         )
         takes = record(index=ANY, query=STR, limit=INT)
-        search = tree.Step("search", tree.RunFunction(_SEARCH_EFFECT), given, takes, _HITS, {}, at)
+        search = tree.Step("search", tree.RunFunction(SEARCH_EFFECT), given, takes, _HITS, {}, at)
         body = (tree.Jump(node.name, RETURN, search),)
         cx.compilation.program.routines[key] = tree.Routine("flow", body, node.span)
 

@@ -9,6 +9,15 @@ from flowc.compiler.checker.fitting import admit
 from flowc.compiler.checker.inferred import is_any, is_primitive, widened
 from flowc.compiler.checker.relations import Fit
 from flowc.compiler.checker.symbols import REFUSED, UNKNOWN, Typed
+from flowc.compiler.ir.effects import (
+    EMIT_EFFECT,
+    HISTORY_EFFECT,
+    NOW_EFFECT,
+    RANDOM_EFFECT,
+    RESTART_EFFECT,
+    START_EFFECT,
+    UUID_EFFECT,
+)
 from flowc.compiler.ir.expressions import Compare, Const, Expr
 from flowc.compiler.ir.types import (
     ANY,
@@ -46,8 +55,8 @@ def _approval(_: Type) -> tree.Action:
     return tree.Await("answer", union(BOOL, record(reject=STR)), "approve", _is_yes)
 
 
-def _effect(name: str, parameters: Record, returns: Type) -> BuiltinStep:
-    return BuiltinStep(parameters, lambda _: tree.RunFunction(f"flowc.{name}"), returns)
+def _effect(function: str, parameters: Record, returns: Type) -> BuiltinStep:
+    return BuiltinStep(parameters, lambda _: tree.RunFunction(function), returns)
 
 
 _EVENT: Final = Record(
@@ -72,13 +81,13 @@ BUILT_IN: Final = {
     "review": BuiltinStep(record(value=ANY), tree.AwaitReview, ANY),
     "wait": BuiltinStep(record(name=STR), lambda t: tree.Await("signal", t), ANY, True),
     "sleep": BuiltinStep(record(duration=rules.SECONDS), lambda _: tree.Await("timer"), NONE),
-    "now": _effect("now", record(), FLOAT),
-    "random": _effect("random", record(), FLOAT),
-    "uuid": _effect("uuid", record(), STR),
-    "history": _effect("history", record(session=STR), rules.MESSAGES),
-    "emit": _effect("emit", _EVENT, NONE),
-    "start": _effect("start", _START, STR),
-    "restart": _effect("restart", _RESTART, NONE),
+    "now": _effect(NOW_EFFECT, record(), FLOAT),
+    "random": _effect(RANDOM_EFFECT, record(), FLOAT),
+    "uuid": _effect(UUID_EFFECT, record(), STR),
+    "history": _effect(HISTORY_EFFECT, record(session=STR), rules.MESSAGES),
+    "emit": _effect(EMIT_EFFECT, _EVENT, NONE),
+    "start": _effect(START_EFFECT, _START, STR),
+    "restart": _effect(RESTART_EFFECT, _RESTART, NONE),
 }
 
 

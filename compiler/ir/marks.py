@@ -1,5 +1,6 @@
 """What a module says is untrusted or sensitive."""
 
+from flowc.compiler.ir.effects import SEARCH_EFFECT
 from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.states import Effect
@@ -22,7 +23,7 @@ def is_exposed(module: Module) -> bool:
 
 def untrusted_index(effect: Effect) -> str | None:
     """The name of the index that the effect searches, if that is untrusted."""
-    if effect.function == "flowc.search":
+    if effect.function == SEARCH_EFFECT:
         for node in nodes(effect.arguments):
             match node:
                 case Const(value={"untrusted": True, "name": str(name)}):

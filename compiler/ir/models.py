@@ -4,7 +4,6 @@ from typing import Final
 
 from flowc.compiler.ir.node import Json
 
-MODEL_EFFECT: Final = "flowc.model"
 MODEL_CELL: Final = "@model"
 
 

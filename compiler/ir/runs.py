@@ -2,10 +2,6 @@
 
 from typing import Final
 
-START: Final = "flowc.start"
-"""Takes `{flow, inputs, id, scopes}`, stores a run, and gives its id."""
-RESTART: Final = "flowc.restart"
-"""Takes `{flow, inputs}`, and gives the id that the run's successor will have."""
 SUCCESSOR_INPUTS: Final = "inputs"
 """Beside `status` and `output`, in the ending of a run that restarts."""
 SCOPES_CELL: Final = "@scopes"

@@ -8,7 +8,7 @@ whatever follows calls (policies, untrusted text, bounds, scopes, the binding of
 this one too. It may or may not be taken, and may end in any way, so nothing follows from it.
 """
 
-from flowc.compiler.ir import runs
+from flowc.compiler.ir import effects, runs
 from flowc.compiler.ir.expressions import Var, dict_of
 from flowc.compiler.ir.module import Flow, Graph
 from flowc.compiler.ir.states import ERROR, UNWIND, Call, Edge, Effect
@@ -19,10 +19,10 @@ def graph_of(step: str, key: str, flow: Flow) -> Graph:
     graph = Sketch()
     graph.let(flow=key, scopes=Var(name=runs.SCOPES_CELL))
     if step == "start":
-        function, result = runs.START, "run"
+        function, result = effects.START_EFFECT, "run"
         given = "{'flow': flow, 'inputs': inputs, 'id': id, 'scopes': scopes}"
     else:
-        function, given = runs.RESTART, "{'flow': flow, 'inputs': inputs}"
+        function, given = effects.RESTART_EFFECT, "{'flow': flow, 'inputs': inputs}"
         ending = f"'output': {{'successor': run}}, {runs.SUCCESSOR_INPUTS!r}: inputs"
         result = f"{{'status': 'stopped', {ending}}}"
     effect = Effect(function=function, arguments=graph.expr(given), into="run")

@@ -6,11 +6,12 @@ variable, not in the arguments, so that all who read those see one call with one
 
 from typing import Final
 
+from flowc.compiler.ir.effects import WITHDRAW_EFFECT
 from flowc.compiler.ir.expressions import Var
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.states import ERROR, UNWIND, Edge, Effect, End, Wait
 from flowc.compiler.ir.types import ANY, BOOL, STR, Type, record, union
-from flowc.compiler.mcp.conventions import NEEDS_ANSWER, REPLY, WITHDRAW
+from flowc.compiler.mcp.conventions import NEEDS_ANSWER, REPLY
 from flowc.compiler.rewrites.sites import Site, expand
 
 _WAITS: Final[dict[str, tuple[str, Type]]] = {
@@ -58,7 +59,7 @@ def _write(site: Site[Effect]) -> None:
     site.set(site / "relay.reply", "reply = {'asked': asked, 'answer': answer}", again)
 
     arguments = site.expr("{'tool': tool, 'key': asked.get('key')}")
-    withdrawal = Effect(function=WITHDRAW, arguments=arguments, shielded=True)
+    withdrawal = Effect(function=WITHDRAW_EFFECT, arguments=arguments, shielded=True)
     site.add(site / "withdraw", withdrawal, site / "withdraw.end")
     onward = (edge for edge in step.edges if edge.on == UNWIND)
     site.add(site / "withdraw.end", End(outcome=UNWIND, value=site.expr("ending")), *onward)

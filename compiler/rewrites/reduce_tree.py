@@ -2,12 +2,13 @@
 
 from typing import Final
 
+from flowc.compiler.ir.effects import WINDOW_EFFECT
 from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.macros import Reduce
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.states import Cap, Effect, Fork
 from flowc.compiler.rewrites.map_items import DEFAULT_LIMIT
-from flowc.compiler.rewrites.reduce_window import WINDOW_EFFECT, window_arguments
+from flowc.compiler.rewrites.reduce_window import window_arguments
 from flowc.compiler.rewrites.sites import Site, expand
 
 DEFAULT_MAX_LEVELS: Final = Const(value=10)

@@ -5,15 +5,13 @@ from typing import Final
 
 from flowc.compiler.ir.expressions import Const, Expr, ListOf, Var, dict_of
 from flowc.compiler.ir.macros import Ask
+from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.references import graphs_of
 
-WINDOW_EFFECT: Final = "flowc.window"
-"""Takes `models`, and gives the smallest of their context windows. It is an effect because the
-run's model, and what is known of any model, may be different when the run is replayed."""
 COMPUTED: Final = Const(value=False)
 """Stands for a model that the body works out for itself, after the groups have been cut."""
-_LENT: Final = Var(name="@model")
+_LENT: Final = Var(name=MODEL_CELL)
 """That of the agent above the flow. With none, it is None: the run's own."""
 
 

@@ -5,6 +5,7 @@ The edge back is marked `again`, which is what keeps the idempotency key.
 
 from typing import Final
 
+from flowc.compiler.ir.effects import RANDOM_EFFECT
 from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.states import ERROR, Blocking, Call, Edge, Effect, Wait
@@ -43,7 +44,7 @@ def _write(site: Site[Blocking]) -> None:
         site.edge(site / "retry.jitter", f"len(failures) <= times and {worth_it}", _NOTE, cap),
         site / "retry.raise",
     )
-    draw = Effect(function="flowc.random", into=site.var("jitter"))
+    draw = Effect(function=RANDOM_EFFECT, into=site.var("jitter"))
     site.add(site / "retry.jitter", draw, site / "retry.pause")
     doubled = "backoff * 2 ** min(len(failures) - 1, 30) * (1 + jitter / 4)"
     pause = site.expr(f"max(min({doubled}, {LONGEST_PAUSE}), backoff, error.get('retry_after', 0))")

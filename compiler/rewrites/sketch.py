@@ -1,5 +1,6 @@
 """Writing states down, one after another."""
 
+from flowc.compiler.ir.effects import WARN_EFFECT
 from flowc.compiler.ir.expressions import Const, Expr, Var
 from flowc.compiler.ir.module import State
 from flowc.compiler.ir.node import Json, Node
@@ -59,4 +60,4 @@ class Sketch:
 
     def warn(self, id: str, messages: str, to: str, shielded: bool = False) -> None:
         arguments = self.expr(f"{{'messages': {messages}}}")
-        self.add(id, Effect(function="flowc.warn", arguments=arguments, shielded=shielded), to)
+        self.add(id, Effect(function=WARN_EFFECT, arguments=arguments, shielded=shielded), to)

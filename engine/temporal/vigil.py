@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Final
 
-from flowc.compiler.ir.runs import RESTART, START
+from flowc.compiler.ir.effects import RESTART_EFFECT, START_EFFECT
 from flowc.compiler.ir.semantics.codec import plain
 from flowc.compiler.ir.states import OK
 from flowc.engine.announcer import Announcer
@@ -58,7 +58,11 @@ class Vigil:
         if not replica.interpreter.program.module.started:
             return []
         entries = self._store.entries(replica.launch.id, after=since)
-        ids = (it.value for it in entries if it.label in (START, RESTART) and it.outcome == OK)
+        ids = (
+            it.value
+            for it in entries
+            if it.label in (START_EFFECT, RESTART_EFFECT) and it.outcome == OK
+        )
         return [id for id in dict.fromkeys(ids) if self._store.info(id)]
 
     async def _follow(self, follower: Follower) -> Run:

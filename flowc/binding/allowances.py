@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Self
 
+from flowc.compiler.ir.effects import ALLOWANCE_EFFECT
 from flowc.compiler.ir.node import Json, frozen
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.states import ERROR
 from flowc.engine.effects import Invocation
 from flowc.engine.errors import Refused
 from flowc.engine.interpreter.core import Interpreter
-from flowc.stdlib.budgets import ALLOWANCE_EFFECT, RAISED_CELL
+from flowc.stdlib.budgets import RAISED_CELL
 
 _LARGEST = 2**63 - 1
 

@@ -7,13 +7,15 @@ from functools import lru_cache, partial
 
 from flowc.binding.allowances import Grant
 from flowc.binding.terms import Binding, LocalModel, StandIn
+from flowc.compiler.ir.effects import ALLOWANCE_EFFECT, MODEL_EFFECT
+from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import reachable
 from flowc.engine.errors import Refused
 from flowc.engine.interpreter.program import Program
 from flowc.engine.replay import recover
-from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT, models_needed
-from flowc.stdlib.budgets import ALLOWANCE_EFFECT, budgeted_graphs
+from flowc.stdlib.agents.needs import models_needed
+from flowc.stdlib.budgets import budgeted_graphs
 from flowc.stdlib.models.interface import Model
 from flowc.stdlib.models.metering import metered
 from flowc.stdlib.models.prices import Price, Tariff, load_tariff, require_price

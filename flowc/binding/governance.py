@@ -3,7 +3,7 @@
 from functools import partial
 
 from flowc.binding.terms import Binding
-from flowc.engine.decisions import DECIDE
+from flowc.compiler.ir.effects import DECIDE_EFFECT
 from flowc.engine.errors import Refused
 
 
@@ -13,7 +13,7 @@ def bind(binding: Binding) -> None:
         return
     if not binding.cancelling:
         _refuse_newcomers(binding, roster.get("governor", []))
-    if DECIDE not in binding.functions:
+    if DECIDE_EFFECT not in binding.functions:
         return
     for point, names in roster.items():
         if missing := [name for name in names if name not in binding.overseers.get(point, ())]:
@@ -25,7 +25,7 @@ def bind(binding: Binding) -> None:
             )
     from flowc.binding.overseeing import decide
 
-    binding.handlers[DECIDE] = partial(decide, binding)
+    binding.handlers[DECIDE_EFFECT] = partial(decide, binding)
 
 
 def _refuse_newcomers(binding: Binding, known: list[str]) -> None:

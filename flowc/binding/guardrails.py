@@ -6,11 +6,11 @@ from typing import Final
 
 from flowc import extras
 from flowc.binding.terms import Binding
+from flowc.compiler.ir.effects import AMEND_EFFECT, SCREEN_EFFECT, VALIDATE_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import encode
 from flowc.engine.effects import Invocation
 from flowc.engine.errors import Refused
-from flowc.stdlib.guardrails.effects import AMEND_EFFECT, SCREEN_EFFECT, VALIDATE_EFFECT
 from flowc.stdlib.tools.python import in_thread
 
 _SMALL: Final = 4096

@@ -4,14 +4,14 @@ from functools import partial
 
 from flowc.binding import secrets, tools
 from flowc.binding.terms import Binding
+from flowc.compiler.ir.effects import WITHDRAW_EFFECT
 from flowc.compiler.ir.node import Json
-from flowc.compiler.mcp.conventions import WITHDRAW
 from flowc.engine.effects import Invocation
 
 
 def bind(binding: Binding) -> None:
-    if WITHDRAW in binding.functions:
-        binding.handlers[WITHDRAW] = partial(_withdraw, binding)
+    if WITHDRAW_EFFECT in binding.functions:
+        binding.handlers[WITHDRAW_EFFECT] = partial(_withdraw, binding)
 
 
 async def _withdraw(binding: Binding, arguments: dict[str, Json], invocation: Invocation) -> None:

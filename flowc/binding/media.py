@@ -3,11 +3,11 @@
 from functools import lru_cache, partial
 
 from flowc.binding.terms import Binding
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.types import ANY, MEDIA
 from flowc.compiler.ir.walk import nodes
 from flowc.engine.interpreter.program import Program
 from flowc.stdlib.agents.attachments import ask_with_media
-from flowc.stdlib.agents.needs import MODEL_EFFECT
 
 
 def bind(binding: Binding) -> None:

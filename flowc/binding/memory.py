@@ -3,10 +3,10 @@
 from functools import lru_cache
 
 from flowc.binding.terms import Binding
+from flowc.compiler.ir.effects import RECALL_EFFECT, REMEMBER_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import reachable
 from flowc.engine.interpreter.program import Program
-from flowc.stdlib.memory import RECALL_EFFECT, REMEMBER_EFFECT
 
 
 def bind(binding: Binding) -> None:

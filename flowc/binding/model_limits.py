@@ -3,9 +3,7 @@
 from functools import partial
 
 from flowc.binding.terms import Binding
-from flowc.stdlib.agents.needs import MODEL_EFFECT
-from flowc.stdlib.budgets import ALLOWANCE_EFFECT
-from flowc.stdlib.models.chains import LINEUP_EFFECT
+from flowc.compiler.ir.effects import ALLOWANCE_EFFECT, LINEUP_EFFECT, MODEL_EFFECT
 from flowc.stdlib.models.interface import Model
 from flowc.stdlib.models.metering import unless_spent
 from flowc.stdlib.models.traffic import Traffic

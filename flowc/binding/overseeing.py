@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from flowc.binding.terms import Binding, Overseers
+from flowc.compiler.ir.effects import REMEMBER_EFFECT, SEARCH_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.python.imports import ImportFailure, import_function
@@ -18,8 +19,6 @@ from flowc.engine.views import copy_of
 from flowc.governance import Allow, Ask, Block, Call, Hook, Replace, Rewrite
 from flowc.stdlib.governance.callees import Callee, parts_shown
 from flowc.stdlib.governance.changes import changed_arguments, checked_result
-from flowc.stdlib.memory import REMEMBER_EFFECT
-from flowc.stdlib.retrieval import SEARCH_EFFECT
 from flowc.stdlib.tools.failures import storable
 from flowc.stdlib.tools.python import in_thread
 

@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 from flowc.binding.terms import Binding
+from flowc.compiler.ir.effects import SEARCH_EFFECT
 from flowc.compiler.ir.references import reachable
 from flowc.engine.interpreter.program import Program
-from flowc.stdlib.retrieval import SEARCH_EFFECT
 from flowc.stdlib.retrieval.protocol import Spec
 
 

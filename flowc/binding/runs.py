@@ -6,8 +6,8 @@ from functools import lru_cache, partial
 from hashlib import blake2b
 
 from flowc.binding.terms import Binding
+from flowc.compiler.ir.effects import RESTART_EFFECT, START_EFFECT
 from flowc.compiler.ir.node import Json
-from flowc.compiler.ir.runs import RESTART, START
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.engine.effects import Invocation
 from flowc.engine.errors import Refused, StoreError
@@ -20,8 +20,8 @@ from flowc.runtime.launching import name_of, program_for, valid
 
 
 def bind(binding: Binding) -> None:
-    binding.handlers[START] = partial(_start, binding.program, binding.launch)
-    binding.handlers[RESTART] = partial(_restart, binding.program, binding.launch)
+    binding.handlers[START_EFFECT] = partial(_start, binding.program, binding.launch)
+    binding.handlers[RESTART_EFFECT] = partial(_restart, binding.program, binding.launch)
     upgrade_successors(binding.resources)
 
 

@@ -1,9 +1,9 @@
 """Tells a run which scopes it has."""
 
 from flowc.binding.terms import Binding
+from flowc.compiler.ir.effects import SCOPES_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.engine.effects import Invocation
-from flowc.stdlib.scopes import SCOPES_EFFECT
 
 
 def bind(binding: Binding) -> None:

@@ -5,16 +5,17 @@ from functools import partial
 from typing import Final
 
 from flowc.binding.terms import Binding
+from flowc.compiler.ir.effects import MODEL_EFFECT, WINDOW_EFFECT
 from flowc.compiler.ir.expressions import Const, DictOf, ListOf
+from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import reachable
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.states import Effect
-from flowc.compiler.rewrites.reduce_window import COMPUTED, WINDOW_EFFECT
+from flowc.compiler.rewrites.reduce_window import COMPUTED
 from flowc.engine.effects import Invocation
 from flowc.engine.errors import Refused
-from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT
 from flowc.stdlib.models.chains import line_of
 from flowc.stdlib.models.interface import Model
 

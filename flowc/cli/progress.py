@@ -8,18 +8,24 @@ from dataclasses import dataclass, field
 
 from flowc.cli.channels import Line
 from flowc.cli.phrases import brief, duration, warning
+from flowc.compiler.ir.effects import (
+    ALLOWANCE_EFFECT,
+    DECIDE_EFFECT,
+    EMIT_EFFECT,
+    LINEUP_EFFECT,
+    NOW_EFFECT,
+    RANDOM_EFFECT,
+    SCOPES_EFFECT,
+    UUID_EFFECT,
+    WARN_EFFECT,
+)
 from flowc.compiler.ir.semantics.wording import clip
 from flowc.engine import events
-from flowc.engine.builtins import EMIT, WARN
-from flowc.engine.decisions import DECIDE
-from flowc.stdlib.budgets import ALLOWANCE_EFFECT
-from flowc.stdlib.models.chains import LINEUP_EFFECT
-from flowc.stdlib.scopes import SCOPES_EFFECT
 from flowc.stdlib.teams.paths import shown_path
 
 _INSTANT = (
-    *(EMIT, WARN, "flowc.now", "flowc.random", "flowc.uuid"),
-    *(ALLOWANCE_EFFECT, DECIDE, LINEUP_EFFECT, SCOPES_EFFECT),
+    *(EMIT_EFFECT, WARN_EFFECT, NOW_EFFECT, RANDOM_EFFECT, UUID_EFFECT),
+    *(ALLOWANCE_EFFECT, DECIDE_EFFECT, LINEUP_EFFECT, SCOPES_EFFECT),
 )
 _MOST_ALIKE = 10
 """How many items of a map, or passes of a loop, get a line of their own."""

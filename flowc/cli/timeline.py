@@ -4,12 +4,11 @@ import re
 
 from flowc.cli.channels import Line, Part
 from flowc.cli.phrases import brief, counted, duration
+from flowc.compiler.ir.effects import EMIT_EFFECT, MODEL_EFFECT, WARN_EFFECT
 from flowc.compiler.ir.semantics.wording import clip
 from flowc.compiler.ir.states import ERROR, OK
-from flowc.engine.builtins import EMIT, WARN
 from flowc.engine.journal import Entry
 from flowc.engine.views import History
-from flowc.stdlib.agents.needs import MODEL_EFFECT
 from flowc.stdlib.teams.paths import shown_path
 
 HEADINGS = ("AT", "STEP", "WHAT", "TOOK", "RESULT")
@@ -32,7 +31,7 @@ def timeline(history: History) -> list[Line]:
 
 
 def _is_news(entry: Entry) -> bool:
-    if entry.label == WARN:
+    if entry.label == WARN_EFFECT:
         return bool(entry.value)
     return entry.label not in _INTERNAL and not _TIMEKEEPING.search(entry.subject)
 
@@ -65,7 +64,7 @@ def _result(entry: Entry) -> Part:
         return entry.outcome, "yellow"
     if entry.label == "flowc.deadline":
         return "timed out", "red"
-    if entry.label == EMIT:
+    if entry.label == EMIT_EFFECT:
         return f"{value['name']}: {brief(value['value'], _LONGEST_RESULT)}"
     if entry.label == MODEL_EFFECT:
         if called := ", ".join(call["name"] for call in value.get("calls", ())):

@@ -1,12 +1,12 @@
 """What one step was given and what it gave."""
 
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import encode_unweighed
 from flowc.compiler.ir.states import OK, Fork
 from flowc.dashboard.chronicle import Chronicle, Visit
 from flowc.engine.holdings import mentioned
 from flowc.engine.spending import model_of
-from flowc.engine.steps import MODEL
 from flowc.engine.views import shown
 from flowc.telemetry.capture import Capture, without_connection
 
@@ -18,7 +18,7 @@ def contents_of(visit: Visit, run: Chronicle, media: list[Json], level: Capture)
     is_fork = isinstance(visit.step.state, Fork)
     given = without_connection(shown(visit.input[0] if is_fork and visit.input else visit.input))
     output = without_connection(shown(visit.value)) if visit.outcome == OK else None
-    is_request = visit.known_as == ("model", MODEL) and isinstance(given, dict)
+    is_request = visit.known_as == ("model", MODEL_EFFECT) and isinstance(given, dict)
     return {
         "hidden": False,
         "input": given,

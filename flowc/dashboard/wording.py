@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Final
 
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.expressions import Apply, Expr, Var
 from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.ir.spelling import spell_target
@@ -10,7 +11,6 @@ from flowc.compiler.ir.states import ERROR, OK, Call, Effect, End, Fork, Set, Wa
 from flowc.compiler.printers.captions import Captioner, is_invented, line, unchecked
 from flowc.compiler.printers.picture import Caption, Look
 from flowc.compiler.printers.sketch import ELSE
-from flowc.engine.steps import MODEL
 
 _CHOICES: Final = ("if", "match", "goto", "assert", "and", "or")
 _OPTIONS: Final = {name: name for name in ("approve", "review", "retry", "once", "undo")} | {
@@ -80,7 +80,7 @@ def _of_helper(id: str, state: State, captioner: Captioner) -> Caption | None:
 def _of_added(state: State, captioner: Captioner) -> Caption | None:
     """Inside an agent, only the work shows."""
     match state:
-        case Effect(function=function) if function == MODEL:
+        case Effect(function=function) if function == MODEL_EFFECT:
             return Caption(Look.AGENT, ("model request",))
         case Effect(function=function) if function in captioner.module.tools:
             return Caption(Look.TOOL, (line(function),))

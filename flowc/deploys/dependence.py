@@ -7,6 +7,7 @@ from typing import Final
 
 import networkx as nx
 
+from flowc.compiler.ir.effects import REMEMBER_EFFECT
 from flowc.compiler.ir.expressions import Var
 from flowc.compiler.ir.module import Module, State
 from flowc.compiler.ir.node import Node
@@ -27,7 +28,6 @@ from flowc.compiler.ir.states import (
 from flowc.compiler.ir.types import Named, Types
 from flowc.compiler.ir.walk import nodes, target_names
 from flowc.engine.interpreter.program import Program
-from flowc.stdlib.memory import REMEMBER_EFFECT
 
 _EXIT: Final = ""
 _MISHAPS: Final = (ERROR, UNWIND, TIMEOUT, INTERRUPTED)

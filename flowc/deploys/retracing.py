@@ -10,6 +10,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Final, Self
 
+from flowc.compiler.ir.effects import (
+    DECIDE_EFFECT,
+    EMIT_EFFECT,
+    LINEUP_EFFECT,
+    MODEL_EFFECT,
+    RECALL_EFFECT,
+    REMEMBER_EFFECT,
+    SAVE_SESSION_EFFECT,
+    SCREEN_EFFECT,
+    VALIDATE_EFFECT,
+    WARN_EFFECT,
+)
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.conform import build_check
 from flowc.compiler.ir.semantics.faults import Fault
@@ -18,26 +30,26 @@ from flowc.compiler.ir.states import ERROR, OK, Wait
 from flowc.compiler.ir.types import BOOL, Exactly, Types
 from flowc.compiler.ir.walk import nodes
 from flowc.deploys.dependence import with_types
-from flowc.engine.builtins import EMIT, WARN
-from flowc.engine.decisions import DECIDE
 from flowc.engine.errors import StoreError
 from flowc.engine.interpreter.core import Command
 from flowc.engine.interpreter.frames import Frame, Operation, Outcome
 from flowc.engine.interpreter.program import Program, Step
 from flowc.engine.journal import Entry
 from flowc.engine.rehearsals import Rehearsal
-from flowc.engine.steps import MODEL
 from flowc.engine.stores.protocol import Launch
-from flowc.stdlib.guardrails.effects import SCREEN_EFFECT, VALIDATE_EFFECT
-from flowc.stdlib.memory import RECALL_EFFECT, REMEMBER_EFFECT
-from flowc.stdlib.models.chains import LINEUP_EFFECT
-from flowc.stdlib.sessions.effects import SAVE
 
-_MAY_BE_REWORDED: Final = {MODEL, LINEUP_EFFECT, SAVE, RECALL_EFFECT, EMIT, WARN}
+_MAY_BE_REWORDED: Final = {
+    MODEL_EFFECT,
+    LINEUP_EFFECT,
+    SAVE_SESSION_EFFECT,
+    RECALL_EFFECT,
+    EMIT_EFFECT,
+    WARN_EFFECT,
+}
 _FOLLOW_A_PROMPT: Final = {
     SCREEN_EFFECT: "value",
     VALIDATE_EFFECT: "value",
-    DECIDE: "arguments",
+    DECIDE_EFFECT: "arguments",
     REMEMBER_EFFECT: None,
 }
 """These may differ only in this argument, and only in a reworded conversation that is over."""
@@ -180,7 +192,7 @@ class Retracer(Tracer):
                 f"{what} {named(twin)} as {_asking(old)}, which is {_asking(twin)} in the new graph"
             )
         for extra in self.unmatched():
-            if problem := extra.label == MODEL and _repair_in(extra.frame):
+            if problem := extra.label == MODEL_EFFECT and _repair_in(extra.frame):
                 return Obstacle(f"the answer of {named(extra)} does not fit any more. {problem}")
             return self.inserted(extra)
         return Obstacle(f"{what} `{old.id}`, which the new graph would not have come to")
@@ -218,7 +230,7 @@ class Retracer(Tracer):
     def _twin_of(self, old: Operation) -> Operation | None:
         if twin := self.pending.get(old.id):
             return twin
-        if old.label != MODEL:
+        if old.label != MODEL_EFFECT:
             return None
         name = _NAMESAKE.sub("", old.id)
         return next((it for it in self.unmatched() if _NAMESAKE.sub("", it.id) == name), None)
@@ -227,12 +239,12 @@ class Retracer(Tracer):
         label, asked = new.operation.label, new.operation.subject
         if label != old.operation.label or new.question != old.question:
             return False
-        if label == MODEL:
+        if label == MODEL_EFFECT:
             self._conversations.add((new.written[0], new.written[1].name))
         elif label in _FOLLOW_A_PROMPT:
             self._followers.append(new)
             text = _FOLLOW_A_PROMPT[label]
-            is_of_a_tool = label == DECIDE and asked["kind"] == "tool"
+            is_of_a_tool = label == DECIDE_EFFECT and asked["kind"] == "tool"
             return not is_of_a_tool and (
                 text is None or old.operation.subject | {text: None} == asked | {text: None}
             )

@@ -8,17 +8,22 @@ from urllib.parse import urlsplit
 
 from flowc.compiler.analysis.bounds.models import COMPUTED, OF_THE_RUN
 from flowc.compiler.analysis.reach import Sighting, sightings
+from flowc.compiler.ir.effects import (
+    MODEL_EFFECT,
+    RECALL_EFFECT,
+    REMEMBER_EFFECT,
+    RESTART_EFFECT,
+    SEARCH_EFFECT,
+    START_EFFECT,
+)
 from flowc.compiler.ir.expressions import Conditional, Const, DictOf, Expr
+from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.module import Module, Tool
 from flowc.compiler.ir.node import Json
-from flowc.compiler.ir.runs import RESTART, START
 from flowc.compiler.ir.states import Effect, Position, Wait
 from flowc.compiler.ir.walk import nodes
-from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT
-from flowc.stdlib.memory import RECALL_EFFECT, REMEMBER_EFFECT
 from flowc.stdlib.models.chains import line_of
 from flowc.stdlib.models.presets import PROVIDERS
-from flowc.stdlib.retrieval import SEARCH_EFFECT
 from flowc.stdlib.retrieval.embedders import is_local
 
 Kind: TypeAlias = Literal["tool", "model", "secret", "host"]
@@ -27,7 +32,7 @@ KINDS: Final[tuple[Kind, ...]] = ("tool", "model", "secret", "host")
 ANY_HOST: Final = "any host"
 UNKNOWN: Final = "unknown"
 _VARIABLE: Final = re.compile(r"[A-Z_][A-Z0-9_]*")
-_STARTS: Final = {START: "start", RESTART: "restart"}
+_STARTS: Final = {START_EFFECT: "start", RESTART_EFFECT: "restart"}
 
 _STANDARD_HOSTS: Final = {
     **dict.fromkeys(("http_request", "scrape_page", "web_search"), (ANY_HOST,)),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Final, Literal, TypeAlias
 
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.states import ERROR, OK, BaseState
@@ -12,7 +13,6 @@ from flowc.engine.stores.protocol import Origin
 from flowc.engine.views import final_status
 from flowc.recordings.diffs import diff
 from flowc.recordings.players import Call, Player, canonical
-from flowc.stdlib.agents.needs import MODEL_EFFECT
 
 Kind: TypeAlias = Literal["changed", "new", "gone", "replaced", "ending", "start"]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Final
 
+from flowc.compiler.ir.effects import CLOSE_SESSION_EFFECT
 from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import encode, plain
@@ -23,7 +24,6 @@ from flowc.engine.migrations import amended, latest_move
 from flowc.engine.rehearsals import Arrival, Halter, Scout
 from flowc.engine.replay import SNAPSHOT_VERSION, taken_back
 from flowc.engine.stores.protocol import Launch, Origin, Store
-from flowc.stdlib.sessions.effects import CLOSE
 from flowc.stdlib.teams.paths import paths_shown_as
 
 _ERROR_KEYS: Final = {"kind", "message", "blames", "since"}
@@ -229,7 +229,7 @@ def _results_to_keep(moment: _Moment) -> Iterator[Entry]:
 
 def _keeps_its_result(operation: Operation, arrived: Frame) -> bool:
     # Closing a session also wakes the next call, by a signal that a fork does not keep.
-    if operation.kind != "effect" or operation.label == CLOSE:
+    if operation.kind != "effect" or operation.label == CLOSE_SESSION_EFFECT:
         return False
     shared = set(_upwards(arrived))
     if once := operation.frame.once_frame():

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import orjson
 
+from flowc.compiler.ir.effects import WARN_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.conform import build_check
 from flowc.compiler.ir.states import OK, End, Wait
-from flowc.engine.builtins import WARN
 from flowc.engine.interpreter.core import PAUSE, Start
 from flowc.engine.interpreter.frames import Operation
 from flowc.engine.interpreter.program import Program, Step
@@ -43,7 +43,7 @@ class Call:
     def content(self) -> tuple[str, str, bytes]:
         """All that the world sees of it. A warning quotes the names of steps, which may change."""
         label, subject = self.operation.label, self.operation.subject
-        return label, self.what, canonical(None if label == WARN else subject)
+        return label, self.what, canonical(None if label == WARN_EFFECT else subject)
 
 
 class Player:

@@ -116,7 +116,7 @@ def _outfit(
     handlers = handlers_for(replace(binding, queue=queue))
     if grant := terms.get("grant"):
         from flowc.binding.allowances import Grant
-        from flowc.stdlib.budgets import ALLOWANCE_EFFECT
+        from flowc.compiler.ir.effects import ALLOWANCE_EFFECT
 
         handlers[ALLOWANCE_EFFECT] = Grant(grant["limits"], frozenset(grant["budgets"]))
     return watch(Host(handlers))

@@ -10,7 +10,8 @@ from typing import Final
 
 from flowc.compiler.checker.mocks import CALLS, MOCK
 from flowc.compiler.checker.tree import Test
-from flowc.compiler.ir import runs
+from flowc.compiler.ir import effects
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.expressions import Check, Const, DictOf, Expr, Extract, Var, dict_of
 from flowc.compiler.ir.module import Graph, Module, State, Tool
 from flowc.compiler.ir.references import graphs_of
@@ -32,7 +33,7 @@ from flowc.compiler.ir.walk import nodes
 from flowc.compiler.rewrites.sites import pruned
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.conducting import CONDUCTED
-from flowc.stdlib.agents.needs import MODEL_EFFECT, SUMMARY_REQUEST
+from flowc.stdlib.agents.needs import SUMMARY_REQUEST
 from flowc.stdlib.teams.wiring import is_team_conductor
 
 REPLY: Final = "flowc.reply"
@@ -154,10 +155,10 @@ def _need_of(
         case Call(graph=conductor) if _conducts(state) and f"agent:{graph.title}" in mocked:
             output = _output_of(module.graphs[conductor])
             return f"agent:{graph.title}", output, state.arguments or Const(value={})
-        case Effect(function=runs.START, arguments=DictOf(entries=entries)):
+        case Effect(function=effects.START_EFFECT, arguments=DictOf(entries=entries)):
             asked = tuple(entry for entry in entries if entry[0] != Const(value="scopes"))
             return "start", STR, DictOf(entries=asked)
-        case Effect(function=runs.RESTART):
+        case Effect(function=effects.RESTART_EFFECT):
             return "restart", ANY, state.arguments
         case Effect(function=function) if tool := module.tools.get(function):
             if (target := f"tool:{function}") in mocked or tool.python is None:

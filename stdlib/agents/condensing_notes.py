@@ -6,10 +6,12 @@ with a cut. These states start from the cut in `condense_next`, and end by putti
 
 from typing import Final
 
+from flowc.compiler.ir.effects import MODEL_EFFECT, RECALL_EFFECT, REMEMBER_EFFECT
 from flowc.compiler.ir.expressions import Const, Var
+from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.options import Retry, StepOptions
 from flowc.compiler.ir.states import Cap, Edge, Effect
-from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT, SUMMARY_REQUEST
+from flowc.stdlib.agents.needs import SUMMARY_REQUEST
 from flowc.stdlib.agents.stages import Conversation
 from flowc.stdlib.models.chains import OVERFLOW
 
@@ -115,14 +117,14 @@ def add_offloading(agent: Conversation, then: str) -> None:
     width = f"condense_width = min(max(2 * condense_next.spare, 200), {_LONGEST_MEMORY})"
     agent.set(NOTE, width, agent.edge("condense.offload", "condense_next.gone"), "condense.recall")
     gone = agent.expr(f"{{'memory': condense_memory, 'texts': {_PIECES}}}")
-    offload = Effect(function="flowc.remember", arguments=gone)
+    offload = Effect(function=REMEMBER_EFFECT, arguments=gone)
     agent.add("condense.offload", offload, "condense.recall")
     query = (
         f"condense_next.prompt.text[:{_LONGEST_MEMORY}] + '\\n'"
         f" + messages[-1].text[:{_LONGEST_MEMORY}]"
     )
     wanted = agent.expr(f"{{'memory': condense_memory, 'query': {query}, 'limit': {_RECALLED}}}")
-    recall = Effect(function="flowc.recall", arguments=wanted, into="condense_recalled")
+    recall = Effect(function=RECALL_EFFECT, arguments=wanted, into="condense_recalled")
     agent.add("condense.recall", recall, "condense.enact")
     joined = f"condense_note = '\\n'.join(condense_recalled){_ESCAPED}"
     agent.set("condense.enact", f"{joined}\n{_SHORTEN}\n{_ENACT}", then)

@@ -1,15 +1,14 @@
 """Which models a flow may come to ask, as far as can be told before it runs."""
 
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.expressions import Const
+from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import reachable
 from flowc.compiler.ir.states import Effect
 from flowc.stdlib.models.chains import line_of
 
-MODEL_EFFECT = "flowc.model"
-MODEL_CELL = "@model"
-"""An agent with a model declares it, and so lends that model to the agents below it."""
 SUMMARY_REQUEST = "condense.summarize"
 """The state, in an agent's graph, that asks its model for a summary and not for an answer."""
 

@@ -9,8 +9,10 @@ Each request and each tool call is a state of its own, so each is journaled, and
 
 from typing import Final
 
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.expressions import Const, DictOf, Expr, Var, dict_of
 from flowc.compiler.ir.macros import AgentTool, Answer, Ask
+from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.options import Retry, StepOptions
@@ -23,7 +25,6 @@ from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.condensing import CONDENSE
 from flowc.stdlib.agents.conducted import add_conducting
 from flowc.stdlib.agents.dispatch import OFFER_WITHOUT_BOUND, ON_UNKNOWN, dispatcher
-from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT
 from flowc.stdlib.agents.prompts import system_text, user_message
 from flowc.stdlib.agents.repair import REPAIR
 from flowc.stdlib.agents.stages import Conversation, add_stages, entry_of

@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Final, NamedTuple, TypeAlias
 
+from flowc.compiler.ir.effects import MODEL_EFFECT, REMEMBER_EFFECT, SEARCH_EFFECT
 from flowc.compiler.ir.expressions import Check, Const, DictOf, Extract
 from flowc.compiler.ir.module import Module, Tool
 from flowc.compiler.ir.states import OK, BaseState, Call, Effect, End, Fork
 from flowc.compiler.ir.types import FLOAT, INT, NONE, STR, Bounded, ListType, Type, record
 from flowc.compiler.ir.walk import nodes
 from flowc.engine.decisions import Kind
-from flowc.stdlib.agents.needs import MODEL_EFFECT
-from flowc.stdlib.memory import REMEMBER_EFFECT
-from flowc.stdlib.retrieval import SEARCH_EFFECT
 
 Roster: TypeAlias = Mapping[str, Sequence[str]]
 """Who is asked, in order, at each point: `governor`, `before tool`, `after agent`..."""

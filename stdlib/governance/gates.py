@@ -12,11 +12,12 @@ governors again. A hook's ready result does not spare a call its governors, or a
 from collections.abc import Sequence
 from typing import Final
 
+from flowc.compiler.ir.effects import DECIDE_EFFECT
 from flowc.compiler.ir.module import Graph, Module
 from flowc.compiler.ir.states import Effect, Wait
 from flowc.compiler.ir.types import BOOL, STR, Record, record, union
 from flowc.compiler.rewrites.sketch import Sketch
-from flowc.engine.decisions import DECIDE, REFERRAL
+from flowc.engine.decisions import REFERRAL
 from flowc.stdlib.governance.callees import Callee, parts_shown, tool_of
 
 FINAL: Final = "governed"
@@ -80,7 +81,7 @@ def _add_round(gate: Sketch, callee: Callee, more: str, then: str) -> None:
     asking = gate.expr(f"left[0] | {{'kind': kind, 'name': name, 'arguments': arguments{more}}}")
     gate.add(
         "decide",
-        Effect(function=DECIDE, arguments=asking, into="decision"),
+        Effect(function=DECIDE_EFFECT, arguments=asking, into="decision"),
         gate.edge("blocked", "decision.verdict == 'block'"),
         "apply",
     )

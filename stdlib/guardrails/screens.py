@@ -12,6 +12,7 @@ the error, since that frame's last result is the one to blame.
 from collections.abc import Sequence
 from typing import Final
 
+from flowc.compiler.ir.effects import AMEND_EFFECT, SCREEN_EFFECT, VALIDATE_EFFECT
 from flowc.compiler.ir.expressions import Check, Const, DictOf, Fits
 from flowc.compiler.ir.guardrails import Function, Guardrail
 from flowc.compiler.ir.module import Graph
@@ -20,7 +21,6 @@ from flowc.compiler.ir.types import ANY, BOOL, STR, Named, Record, Type, Types, 
 from flowc.compiler.ir.walk import nodes
 from flowc.compiler.rewrites.sites import Site
 from flowc.compiler.rewrites.sketch import Sketch
-from flowc.stdlib.guardrails.effects import AMEND_EFFECT, SCREEN_EFFECT, VALIDATE_EFFECT
 
 VIOLATION: Final = "violation"
 """The value is `{error, feedback, key, retries}`. `key` tells the screen's guardrails apart."""

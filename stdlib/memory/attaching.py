@@ -7,6 +7,7 @@ the agents that it calls. An entity memory adds a tool. Loops learn to forget.
 from functools import partial
 from typing import Final
 
+from flowc.compiler.ir.effects import REMEMBER_EFFECT
 from flowc.compiler.ir.expressions import Const, DictOf, Expr, Lambda, Var
 from flowc.compiler.ir.macros import AgentTool, Ask
 from flowc.compiler.ir.module import Graph, Module
@@ -16,7 +17,6 @@ from flowc.compiler.ir.states import Call, Effect
 from flowc.compiler.ir.types import STR, record
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
-from flowc.stdlib.memory import REMEMBER_EFFECT
 from flowc.stdlib.memory.short_term import forgetting_passes
 from flowc.stdlib.memory.wiring import has_memory
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
+from flowc.compiler.ir.effects import RECALL_EFFECT
 from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import Effect
 from flowc.compiler.ir.walk import nodes
 from flowc.engine.effects import Invocation
-from flowc.stdlib.memory import RECALL_EFFECT
 from flowc.stdlib.memory.shelf import Shelf
 
 

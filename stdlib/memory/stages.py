@@ -6,12 +6,12 @@ recall -> recall:NAME ... -> recall.show -> ...  answer -> remember -> remember:
 from collections.abc import Iterator
 from typing import Final
 
+from flowc.compiler.ir.effects import RECALL_EFFECT, REMEMBER_EFFECT
 from flowc.compiler.ir.expressions import Apply, Const, Fits, Var, dict_of
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import Effect
 from flowc.compiler.ir.types import ANY, ListType
 from flowc.stdlib.agents.stages import Conversation
-from flowc.stdlib.memory import RECALL_EFFECT, REMEMBER_EFFECT
 from flowc.stdlib.memory.attaching import SCOPES
 from flowc.stdlib.memory.short_term import PASSES, cell_of
 

@@ -10,9 +10,6 @@ from flowc.engine.errors import Refused
 LISTS: Final = ("fallback", "round_robin")
 LONGEST_CHAIN: Final = 64
 
-LINEUP_EFFECT: Final = "flowc.lineup"
-"""Takes a `model` and those to go `without`, and gives the paths of those to ask, in order. The
-result is journaled, and a model's settings may hold a password."""
 HAS_FALLBACK: Final = "has_fallback"
 """Only a request with this argument true is refused by an open breaker. Any other has nowhere else
 to go, and refusing it would stretch a blip of a second into half a minute of failed runs."""

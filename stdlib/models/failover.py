@@ -11,20 +11,14 @@ other runs. The line holds paths into the chain, and `pick` follows the first to
 
 from typing import Final
 
+from flowc.compiler.ir.effects import LINEUP_EFFECT, MODEL_EFFECT
 from flowc.compiler.ir.expressions import Const, DictOf
+from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.references import reachable
 from flowc.compiler.ir.states import ERROR, Effect
 from flowc.compiler.rewrites.sites import Site, expand
-from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT
-from flowc.stdlib.models.chains import (
-    CIRCUIT_OPEN,
-    HAS_FALLBACK,
-    LINEUP_EFFECT,
-    LISTS,
-    OVERFLOW,
-    is_chain,
-)
+from flowc.stdlib.models.chains import CIRCUIT_OPEN, HAS_FALLBACK, LISTS, OVERFLOW, is_chain
 
 _NOTE: Final = "{'event': 'fallback', 'error': f'{miss.kind}: {miss.message}'}"
 # A shorter prompt may get an answer if any model overflowed, so that is what the whole chain says.

@@ -1,5 +1,1 @@
 """Indexes of text, and searching them."""
-
-from typing import Final
-
-SEARCH_EFFECT: Final = "flowc.search"

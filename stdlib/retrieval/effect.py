@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
+from flowc.compiler.ir.effects import SEARCH_EFFECT
 from flowc.compiler.ir.expressions import Const, DictOf
 from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.states import Effect
 from flowc.engine.effects import Invocation
-from flowc.stdlib.retrieval import SEARCH_EFFECT
 from flowc.stdlib.retrieval.index import open_index
 from flowc.stdlib.retrieval.protocol import RETRIEVAL, Spec
 

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from flowc.compiler.ir.effects import SEARCH_EFFECT
 from flowc.compiler.ir.expressions import Const, Fits
 from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.node import Json
@@ -9,7 +10,6 @@ from flowc.compiler.ir.states import Call, Effect
 from flowc.compiler.ir.types import ANY, ListType
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.stages import Conversation, Stage
-from flowc.stdlib.retrieval import SEARCH_EFFECT
 
 
 def _sources_of(agent: Conversation) -> list[dict[str, Json]]:

@@ -4,12 +4,12 @@ import hashlib
 from functools import partial
 from typing import Final
 
+from flowc.compiler.ir import effects
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import encode_unweighed, text_of
 from flowc.engine.doorbell import Doorbell
 from flowc.engine.effects import Handler, Invocation
 from flowc.engine.holdings import mentioned
-from flowc.stdlib.sessions import effects
 from flowc.stdlib.sessions.histories import checked_history
 from flowc.stdlib.sessions.queueing import Place, leave
 from flowc.stdlib.sessions.transcripts import has_expired, read_session, require_name
@@ -116,9 +116,9 @@ def _signal_for(path: str) -> str:
 
 
 HANDLERS: Final[dict[str, Handler]] = {
-    effects.OPEN: _open,
-    effects.SAVE: _save,
-    effects.CLOSE: _close,
-    effects.HISTORY: _history,
-    effects.CHECK_HISTORY: _check_history,
+    effects.OPEN_SESSION_EFFECT: _open,
+    effects.SAVE_SESSION_EFFECT: _save,
+    effects.CLOSE_SESSION_EFFECT: _close,
+    effects.HISTORY_EFFECT: _history,
+    effects.CHECK_HISTORY_EFFECT: _check_history,
 }

@@ -7,12 +7,12 @@ Nor is what was recalled or retrieved for the question: the next call finds its 
 
 from typing import Final
 
+from flowc.compiler.ir.effects import CHECK_HISTORY_EFFECT, SAVE_SESSION_EFFECT
 from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.states import Call, Effect
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.stdlib.agents.prompts import user_message
 from flowc.stdlib.agents.stages import Conversation, Stage
-from flowc.stdlib.sessions.effects import CHECK_HISTORY, SAVE
 from flowc.stdlib.teams.handoff import SAID, shares_conversation
 
 _GREETING: Final = {"role": "user", "text": "Hello."}
@@ -51,19 +51,23 @@ def saving_results(dispatch: str) -> Graph:
     graph = Sketch()
     graph.add("call", Call(graph=dispatch, scope="nested", into="result"), "save")
     arguments = graph.expr(f"{{{_TURN}, 'result': result}}")
-    graph.add("save", Effect(function=SAVE, arguments=arguments, shielded=True), "return")
+    graph.add(
+        "save", Effect(function=SAVE_SESSION_EFFECT, arguments=arguments, shielded=True), "return"
+    )
     graph.end("return", "result")
     return Graph(states=graph.states)
 
 
 def saving_so_far(conductor: Sketch, said: str) -> Effect:
     """Lets a conductor, which reads its agent's variables, save a turn that has no answer."""
-    return Effect(function=SAVE, arguments=conductor.expr(f"{{{_TURN} + {said}}}"))
+    return Effect(function=SAVE_SESSION_EFFECT, arguments=conductor.expr(f"{{{_TURN} + {said}}}"))
 
 
 def _check_history(agent: Conversation, then: str) -> None:
     arguments = agent.expr("{'messages': history}")
-    agent.add("history", Effect(function=CHECK_HISTORY, arguments=arguments, into="past"), then)
+    agent.add(
+        "history", Effect(function=CHECK_HISTORY_EFFECT, arguments=arguments, into="past"), then
+    )
 
 
 def _note_question(agent: Conversation, then: str) -> None:
@@ -73,12 +77,16 @@ def _note_question(agent: Conversation, then: str) -> None:
 
 def _save_calls(agent: Conversation, then: str) -> None:
     agent.set("save_calls", "session_turn += [reply]", "save_calls.write")
-    agent.add("save_calls.write", Effect(function=SAVE, arguments=agent.expr(f"{{{_TURN}}}")), then)
+    agent.add(
+        "save_calls.write",
+        Effect(function=SAVE_SESSION_EFFECT, arguments=agent.expr(f"{{{_TURN}}}")),
+        then,
+    )
 
 
 def _save_answer(agent: Conversation, then: str) -> None:
     arguments = agent.expr(f"{{{_TURN}, 'answer': answer}}")
-    agent.add("save", Effect(function=SAVE, arguments=arguments), then)
+    agent.add("save", Effect(function=SAVE_SESSION_EFFECT, arguments=arguments), then)
 
 
 READ_HISTORY: Final = Stage("history", lambda agent: "history" in agent.settings, _check_history)

@@ -10,6 +10,7 @@ so that the run can park when that call asks a person.
 
 from typing import Final
 
+from flowc.compiler.ir.effects import CLOSE_SESSION_EFFECT, OPEN_SESSION_EFFECT
 from flowc.compiler.ir.expressions import Var, dict_of
 from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.module import Graph, Module
@@ -18,7 +19,6 @@ from flowc.compiler.ir.states import ERROR, UNWIND, Call, Edge, Effect, End, Wai
 from flowc.compiler.ir.types import MEDIA_TYPES
 from flowc.compiler.rewrites.sites import Site, expand, without
 from flowc.compiler.rewrites.sketch import Sketch
-from flowc.stdlib.sessions.effects import CLOSE, OPEN
 
 _PASTS: Final = {"session", "history"}
 _TERMS: Final = {"session": "session", "on_busy": "on_busy", "session_ttl": "ttl"}
@@ -76,7 +76,9 @@ def _holder(id: str, ask: Ask) -> Graph:
     ended = Edge(on=UNWIND, into=graph.var("ending"), to="hold.close:unwind")
 
     graph.set("hold.recollect", _RECOLLECT, "hold.open")
-    opening = Effect(function=OPEN, arguments=graph.expr(_OPENING), into=graph.var("opened"))
+    opening = Effect(
+        function=OPEN_SESSION_EFFECT, arguments=graph.expr(_OPENING), into=graph.var("opened")
+    )
     is_busy = graph.edge("hold.enqueue", "'signal' in opened")
     graph.add("hold.open", opening, is_busy, "hold.read", failed, ended)
     graph.set("hold.enqueue", "queued = (queued or []) + [opened]", "hold.queue")
@@ -90,7 +92,7 @@ def _holder(id: str, ask: Ask) -> Graph:
     settings |= {"session_hold": graph.expr("opened.hold"), "past": graph.expr("past")}
     graph.add(id, ask.but(settings=settings, into=graph.var("answer")), "hold.close", failed, ended)
 
-    close = Effect(function=CLOSE, arguments=graph.expr(_CLOSING), shielded=True)
+    close = Effect(function=CLOSE_SESSION_EFFECT, arguments=graph.expr(_CLOSING), shielded=True)
     graph.add("hold.close", close, "hold.return")
     graph.end("hold.return", "answer")
     graph.add("hold.close:error", close, "hold.raise")

@@ -6,10 +6,11 @@
 
 from typing import Final
 
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.expressions import Const, Var
+from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.states import ERROR, Effect
 from flowc.stdlib.agents.conducting import setting_of
-from flowc.stdlib.agents.needs import MODEL_CELL, MODEL_EFFECT
 from flowc.stdlib.agents.stages import Conversation, Stage
 from flowc.stdlib.strategies.refusals import REFUSALS
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Final
 
+from flowc.compiler.ir.effects import EMIT_EFFECT, NOW_EFFECT
 from flowc.compiler.ir.macros import AgentTool, Ask
 from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.states import ERROR, UNWIND, Blocking, Call, Cap, Edge, Effect, End
@@ -80,14 +81,14 @@ def stray_attempt_of(site: Site[Any], sender: str) -> str:
 
 
 def _add_start(graph: Sketch, *edges: Edge | str) -> None:
-    graph.add("clock", Effect(function="flowc.now", into="began_at"), "started")
+    graph.add("clock", Effect(function=NOW_EFFECT, into="began_at"), "started")
     _add_record(graph, "started", "'status': 'running'", *edges)
 
 
 def _add_record(graph: Sketch, id: str, fields: str, *edges: Edge | str) -> None:
     """Shielded, so that whatever has started is seen to end."""
     told = f"'name': 'delegation {id}', 'value': request | {{{fields}}}, 'began_at': began_at"
-    note = Effect(function="flowc.emit", arguments=graph.expr(f"{{{told}}}"), shielded=True)
+    note = Effect(function=EMIT_EFFECT, arguments=graph.expr(f"{{{told}}}"), shielded=True)
     graph.add(id, note, *edges)
 
 

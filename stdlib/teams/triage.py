@@ -8,6 +8,7 @@ A tier that is sure goes straight to `routed`. Without a person, the last resort
 import unicodedata
 from typing import Final
 
+from flowc.compiler.ir.effects import EMIT_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import ERROR, Effect, Wait
 from flowc.compiler.ir.types import FLOAT, Bounded, Exactly, Type, record, union
@@ -125,7 +126,7 @@ def _add_dispatch(graph: Conductor, routes: list[dict[str, Json]]) -> None:
     )
     *firsts, last = served
     edges = [graph.edge(f"to.{target}", f"route in {served[target]!r}") for target in firsts]
-    graph.add("routed", Effect(function="flowc.emit", arguments=report), *edges, f"to.{last}")
+    graph.add("routed", Effect(function=EMIT_EFFECT, arguments=report), *edges, f"to.{last}")
     for member in graph.ask.members:
         if member.name in served:
             graph.task(f"to.{member.name}", member, "prompt", "result", "answer")

@@ -9,6 +9,7 @@ The three differ only in `pick`.
 from collections.abc import Callable
 from typing import Final
 
+from flowc.compiler.ir.effects import RANDOM_EFFECT
 from flowc.compiler.ir.expressions import Const, Var
 from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.options import StepOptions
@@ -58,7 +59,7 @@ def _pick_in_order(graph: Conductor) -> None:
 
 
 def _pick_by_chance(graph: Conductor) -> None:
-    graph.add("pick", Effect(function="flowc.random", into="chance"), "pick.draw")
+    graph.add("pick", Effect(function=RANDOM_EFFECT, into="chance"), "pick.draw")
     graph.set("pick.draw", "speaker = names[int(chance * len(names))]", "floor")
 
 

@@ -1,11 +1,8 @@
 import pytest
 
 import flowc
-from flowc.compiler.analysis.taint import effects, holdings
-from flowc.stdlib import memory
+from flowc.compiler.analysis.taint import holdings
 from flowc.stdlib.agents.dispatch import dispatcher
-from flowc.stdlib.agents.needs import MODEL_EFFECT
-from flowc.stdlib.sessions import effects as sessions
 from tests.taint.programs import CLEAN, LEAKS, PAGE, exposures, program, steered
 
 
@@ -72,9 +69,5 @@ def test_a_helper_with_more_ways_in_than_are_kept_apart_still_leaks():
     assert steered(flowc.loads(program(body, helper))) == {"doer"}
 
 
-def test_the_analysis_knows_the_standard_librarys_names():
-    assert effects.MODEL == MODEL_EFFECT
-    assert (effects.OPEN_SESSION, effects.SAVE_SESSION) == (sessions.OPEN, sessions.SAVE)
-    assert effects.HISTORY == sessions.HISTORY
-    assert (effects.RECALL, effects.REMEMBER) == (memory.RECALL_EFFECT, memory.REMEMBER_EFFECT)
+def test_the_analysis_knows_the_standard_librarys_dispatcher():
     assert holdings.is_dispatcher(dispatcher((), binds=False))

@@ -16,8 +16,9 @@ from flowc.compiler.analysis.bounds.cycles import Walk, Way
 from flowc.compiler.analysis.bounds.frames import Frame, Program
 from flowc.compiler.analysis.bounds.shapes import Known, Shape, Value, known
 from flowc.compiler.analysis.bounds.tallies import NO_STEPS, NOTHING, Chain, Step, Tally, worst
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.expressions import Apply, Const, Var
-from flowc.compiler.ir.models import MODEL_CELL, MODEL_EFFECT
+from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import graphs_of, reachable
 from flowc.compiler.ir.runs import step_of

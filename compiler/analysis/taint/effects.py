@@ -15,18 +15,20 @@ from flowc.compiler.analysis.taint.shapes import (
     whole,
 )
 from flowc.compiler.analysis.taint.types import Sieve
+from flowc.compiler.ir.effects import (
+    HISTORY_EFFECT,
+    MODEL_EFFECT,
+    OPEN_SESSION_EFFECT,
+    RECALL_EFFECT,
+    REMEMBER_EFFECT,
+    SAVE_SESSION_EFFECT,
+)
 from flowc.compiler.ir.expressions import Const, DictOf, Expr, Template
 from flowc.compiler.ir.marks import untrusted_index
 from flowc.compiler.ir.module import Graph, Module
 from flowc.compiler.ir.states import Effect, Position
 from flowc.compiler.ir.walk import nodes
 
-MODEL: Final = "flowc.model"
-OPEN_SESSION: Final = "flowc.session.open"
-SAVE_SESSION: Final = "flowc.session.save"
-HISTORY: Final = "flowc.history"
-RECALL: Final = "flowc.recall"
-REMEMBER: Final = "flowc.remember"
 SESSION_CELLS: Final = "@session."
 """They only cache what opening a session gave, and would mix one session with another."""
 
@@ -110,17 +112,17 @@ class Effects:
         if name in self._tools:
             return self._of_tool(name, given, at)
         value = blend([given])
-        if name == MODEL:
+        if name == MODEL_EFFECT:
             value = message(given.trail)
-        elif name == OPEN_SESSION:
+        elif name == OPEN_SESSION_EFFECT:
             value = Shape(parts={"messages": stores.fetch(session, at)})
-        elif name == SAVE_SESSION:
+        elif name == SAVE_SESSION_EFFECT:
             stores.keep(session, given, at)
-        elif name == HISTORY:
+        elif name == HISTORY_EFFECT:
             value = stores.fetch(session_in(effect), at)
-        elif name == RECALL:
+        elif name == RECALL_EFFECT:
             value = stores.fetch(_memory_in(effect), at)
-        elif name == REMEMBER:
+        elif name == REMEMBER_EFFECT:
             stores.keep(_memory_in(effect), given, at)
         elif index := untrusted_index(effect):
             text = whole(Trail(Hop(at, f"the index `{index}` holds untrusted text")))
@@ -145,7 +147,7 @@ class Effects:
 
 def session_opened_in(graph: Graph) -> Place | None:
     effects = (state for state in graph.states.values() if isinstance(state, Effect))
-    return next((session_in(it) for it in effects if it.function == OPEN_SESSION), None)
+    return next((session_in(it) for it in effects if it.function == OPEN_SESSION_EFFECT), None)
 
 
 def session_in(effect: Effect) -> Place:

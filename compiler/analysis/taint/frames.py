@@ -7,7 +7,7 @@ from collections.abc import Generator, Hashable
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from flowc.compiler.analysis.findings import Hop
-from flowc.compiler.analysis.taint.effects import MODEL, SESSION_CELLS, Place, message
+from flowc.compiler.analysis.taint.effects import SESSION_CELLS, Place, message
 from flowc.compiler.analysis.taint.expressions import Evaluation
 from flowc.compiler.analysis.taint.holdings import Held, distinct, is_dispatcher
 from flowc.compiler.analysis.taint.shapes import (
@@ -21,6 +21,7 @@ from flowc.compiler.analysis.taint.shapes import (
     with_variable,
 )
 from flowc.compiler.ir import states as ir
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.expressions import Const, DictOf, Target, Var
 from flowc.compiler.ir.module import State
 from flowc.compiler.ir.references import reachable
@@ -172,7 +173,7 @@ class Frame:
 
     def _effect(self, id: str, effect: ir.Effect, variables: Variables) -> Endings:
         given = self._evaluation.of(effect.arguments, variables)
-        if effect.function == MODEL and given.trail:
+        if effect.function == MODEL_EFFECT and given.trail:
             self._tracer.report(self._setting.agent, given.trail, self._held_after(id), self._at)
         value, quoted = self._tracer.effects.result(effect, given, self._setting.session, self._at)
         return {OK: Ending(value, variables), ERROR: Ending(message(quoted), variables)}
