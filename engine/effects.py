@@ -70,7 +70,7 @@ _NO_PRIVATE = (
 class Context:
     """What a tool can know of the call it serves. Annotate a parameter with it to receive one."""
 
-    supplied_by_engine: ClassVar[bool] = True
+    _supplied_by_engine: ClassVar[bool] = True
 
     run_id: str
     idempotency_key: str

@@ -31,7 +31,7 @@ class Media:
 
     def __init__(self, data: bytes, *, type: str | None = None, name: str | None = None) -> None:
         if not isinstance(data, bytes | bytearray | memoryview):
-            raise TypeError(f"Media takes bytes, not {data!r:.60}; for a file, use Media.read")
+            raise TypeError(f"Media takes bytes, not {data!r:.60}; for a file, use Media.load")
         if name is not None and not (isinstance(name, str) and len(name) <= MAX_NAME_LENGTH):
             raise ValueError(f"a name is text of up to {MAX_NAME_LENGTH} characters: {name!r:.60}")
         self._data = bytes(data)
@@ -40,7 +40,7 @@ class Media:
         self._id = f"media:{hashlib.sha256(self._data).hexdigest()}"
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> Media:
+    def load(cls, path: str | os.PathLike[str]) -> Media:
         with Path(path).open("rb") as file:
             return cls(file.read(MAX_BYTES + 1), name=Path(path).name)
 

@@ -102,14 +102,21 @@ _HOMES = {
     "flowc.stdlib.media": ("Media",),
 }
 
-if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
-        """Each name is imported when it is first used, so that `import flowc` costs nothing."""
-        for home, names in _HOMES.items():
+def _late(namespace: dict[str, Any], homes: dict[str, tuple[str, ...]]) -> Any:
+    """A module's `__getattr__`, which imports each name from its home when it is first used."""
+
+    def find(name: str) -> Any:
+        for home, names in homes.items():
             if name in names:
-                return globals().setdefault(name, getattr(import_module(home), name))
-        raise AttributeError(f"module 'flowc' has no attribute {name!r}")
+                return namespace.setdefault(name, getattr(import_module(home), name))
+        raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
+
+    return find
+
+
+if not TYPE_CHECKING:  # So that `import flowc` costs nothing.
+    __getattr__ = _late(globals(), _HOMES)
 
     def __dir__() -> list[str]:
         return __all__

@@ -7,12 +7,12 @@ class Parrot(Model):
 
 from typing import TYPE_CHECKING
 
-from flowc.stdlib.models.interface import Call, ContextOverflow, Model, Reply, Request
+from flowc.stdlib.models.interface import ContextOverflow, Model, Reply, Request, ToolCall
 
 if TYPE_CHECKING:
     import pydantic_ai.models
 
-__all__ = ["Call", "ContextOverflow", "Model", "Reply", "Request", "from_pydantic_ai"]
+__all__ = ["ContextOverflow", "Model", "Reply", "Request", "ToolCall", "from_pydantic_ai"]
 
 
 def from_pydantic_ai(model: "pydantic_ai.models.Model | str") -> Model:

@@ -63,7 +63,7 @@ def header_of(function: Callable[..., Any], *, lenient: bool = False) -> Header:
 def is_supplied_by_engine(annotation: Any) -> bool:
     if get_origin(annotation) in (Annotated, typing.Union, UnionType):
         return any(map(is_supplied_by_engine, get_args(annotation)))
-    return bool(getattr(annotation, "supplied_by_engine", False))
+    return bool(getattr(annotation, "_supplied_by_engine", False))
 
 
 def _unwrap(function: Any) -> tuple[Any, set[str]]:

@@ -58,7 +58,7 @@ def parameters_of(function: Any) -> list[str]:
 
 
 def _is_context(parameter: inspect.Parameter) -> bool:
-    return hasattr(parameter.annotation, "supplied_by_engine")
+    return hasattr(parameter.annotation, "_supplied_by_engine")
 
 
 def evaluation(function: Any, *arguments: object) -> s.Evaluate:

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Final
 
 from flowc.binding.terms import Binding, StandIn
+from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.engine.effects import Handler, Invocation
 from flowc.engine.errors import Refused
 from flowc.engine.interpreter.program import Program
 from flowc.engine.resources import Resources
 from flowc.engine.views import copy_of
-from flowc.stdlib.agents.needs import MODEL_EFFECT, models_needed
+from flowc.stdlib.agents.needs import models_needed
 from flowc.stdlib.models.effect import Models
 from flowc.stdlib.models.interface import Model
 from flowc.stdlib.models.provenance import ask_if_written
@@ -55,7 +56,7 @@ def _models_of(program: Program, flow: str) -> list[Json]:
 
 
 async def _ask_locally(model: StandIn, request: dict[str, Json], call: Invocation) -> Json:
-    given = request if getattr(model, "leaves_requests_intact", False) else copy_of(request)
+    given = request if getattr(model, "_leaves_requests_intact", False) else copy_of(request)
     return await model.respond(given | {"agent": call.agent}, call)
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypedDict
 
+from flowc.compiler.ir.effects import RESTART_EFFECT, START_EFFECT
 from flowc.compiler.ir.module import State
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import graphs_of, reachable
-from flowc.compiler.ir.runs import RESTART, START
 from flowc.compiler.ir.states import Blocking, Effect
 from flowc.engine.builtins import builtin_handlers
 from flowc.engine.effects import Handler, Invocation
@@ -31,7 +31,7 @@ Overseers: TypeAlias = Mapping[str, Mapping[str, Callable[..., Any]]]
 class StandIn(Protocol):
     """A test's model. It answers every request of the run, whichever model that names.
 
-    It is given a copy of each, unless it has a true `leaves_requests_intact`.
+    It is given a copy of each, unless it has a true `_leaves_requests_intact`.
     """
 
     async def respond(self, request: dict[str, Json], invocation: Invocation) -> Json: ...
@@ -80,7 +80,7 @@ class Binding:
         has_own_model = not isinstance(self.loans.get("model"), str | None)
         if is_governed or has_own_model or any(it is not None for it in self.allowance.values()):
             return False
-        return self.program.module.tools.keys() >= self.functions - {START, RESTART}
+        return self.program.module.tools.keys() >= self.functions - {START_EFFECT, RESTART_EFFECT}
 
     @property
     def functions(self) -> frozenset[str]:

@@ -37,7 +37,7 @@ def serve(
     with Engine(shell.store or DEFAULT_STORE, model=model) as engine:
         engine.list(1)  # A file that is no store is refused now.
         keep = partial(Keeper, engine, **limits)
-        app = make_app(engine, hosts=[host, *hosts], webhook=webhook, keep=keep)
+        app = make_app(engine, allow_hosts=[host, *hosts], webhook=webhook, keep=keep)
         if folder is not None:
             deployed = deploy_path(engine._core.store, folder, engine._core.clock.now())
             names = ", ".join(f"{it.name} v{it.version}" for it in deployed)

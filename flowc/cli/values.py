@@ -120,7 +120,7 @@ def read_text(file: Path | int, subject: str, if_absent: str = "") -> str:
 
 def _read_media(file: Path, subject: str) -> Media:
     try:
-        return Media.read(file)
+        return Media.load(file)
     except FileNotFoundError:
         raise Refused(f"{subject}: there is no file {file}") from None
     except OSError as error:

@@ -33,7 +33,7 @@ def opened(
             for target in targets:
                 add_export(engine._core.store, target)
             dashboard = router(engine, "exports")
-        yield make_app(engine, keep=False, read_only=True, dashboard=dashboard)
+        yield make_app(engine, keep=False, read_only=True, _dashboard=dashboard)
 
 
 def _watched(targets: Sequence[Path]) -> WatchedFile:

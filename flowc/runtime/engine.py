@@ -129,13 +129,13 @@ class Engine:
         self,
         run_id: str,
         question_id: str,
-        answer: Any,
+        value: Any,
         *,
         by: str | None = None,
         **loans: Unpack[Loans],
     ) -> Run:
         """Answer one of the run's `waiting` questions, and go on. `by` says who answers."""
-        message = Message("answer", valid(question_id), as_json(answer, "the answer"), sender(by))
+        message = Message("answer", valid(question_id), as_json(value, "the answer"), sender(by))
         return await self._core.send(run_id, message, loans)
 
     async def asignal(

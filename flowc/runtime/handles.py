@@ -66,11 +66,11 @@ class AsyncHandle:
         return run
 
     async def answer(
-        self, answer: Any, question_id: str | None = None, *, by: str | None = None
+        self, value: Any, question_id: str | None = None, *, by: str | None = None
     ) -> Self:
         """The id may be left out when only one question is open."""
         id = valid(question_id) if question_id else self._only_question()
-        return await self._deliver(Message("answer", id, as_json(answer, "the answer"), sender(by)))
+        return await self._deliver(Message("answer", id, as_json(value, "the answer"), sender(by)))
 
     async def approve(self, question_id: str | None = None, *, by: str | None = None) -> Self:
         return await self.answer(True, question_id, by=by)
@@ -122,9 +122,9 @@ class Handle:
         """Until it has finished or parked. A `TimeoutError` leaves the run going."""
         return self._background().run(self._inner.wait(timeout))
 
-    def answer(self, answer: Any, question_id: str | None = None, *, by: str | None = None) -> Self:
+    def answer(self, value: Any, question_id: str | None = None, *, by: str | None = None) -> Self:
         """The id may be left out when only one question is open."""
-        return self._after(self._inner.answer(answer, question_id, by=by))
+        return self._after(self._inner.answer(value, question_id, by=by))
 
     def approve(self, question_id: str | None = None, *, by: str | None = None) -> Self:
         return self._after(self._inner.approve(question_id, by=by))

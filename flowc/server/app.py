@@ -19,7 +19,7 @@ from flowc.server.problems import add_handlers, described
 from flowc.server.questions import Inbox
 from flowc.server.upkeep import Upkeep, running
 from flowc.server.webhooks import Herald, Webhook
-from flowc.serving.deployments import Deployments
+from flowc.serving.folders import deploy
 from flowc.serving.keeper import Keeper
 
 
@@ -28,16 +28,16 @@ def make_app(
     *,
     token: str | None = None,
     flows: Iterable[Flow] = (),
-    hosts: Iterable[str] = (),
+    allow_hosts: Iterable[str] = (),
     webhook: Webhook | None = None,
     read_only: bool = False,
     keep: bool | Callable[[], Keeper] = True,
-    dashboard: APIRouter | None = None,
+    _dashboard: APIRouter | None = None,
 ) -> FastAPI:
     """The API and the dashboard of an engine. It deploys `flows`, and `app.state.token` opens it.
 
-    `hosts` are the names that it answers to, beside `localhost` and any address. With `keep`, it
-    also recovers and wakes the store's runs.
+    `allow_hosts` are the names that it answers to, beside `localhost` and any address. With `keep`
+    it also recovers and wakes the store's runs; a function there makes the `Keeper` that does so.
     """
     app = FastAPI(
         title="flowc",
@@ -49,7 +49,7 @@ def make_app(
     )
     app.state.token, app.state.upkeep = token_for(token), None
     for flow in flows:
-        Deployments(engine._core.store).deploy(flow, engine._core.clock.now())
+        deploy(engine, flow)
     inbox = Inbox(engine._core.archive)
 
     api = APIRouter(
@@ -57,7 +57,7 @@ def make_app(
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # Describes what the gate enforces.
         responses=described(401, 403, 422, 503),
     )
-    api.include_router(dashboard or routes.router(engine))
+    api.include_router(_dashboard or routes.router(engine))
     api.include_router(_metrics(engine))
     api.include_router(streams.router(engine))
     api.include_router(acting.router(engine))
@@ -76,7 +76,7 @@ def make_app(
             partial(Keeper, engine) if keep is True else keep, duties
         )
         app.add_middleware(upkeep.on_first_request)
-    app.add_middleware(Gate, Access(app.state.token, hosts, read_only))
+    app.add_middleware(Gate, Access(app.state.token, allow_hosts, read_only))
     return app
 
 

@@ -30,11 +30,13 @@ def serve(
     port: int = 8000,
     host: str = "127.0.0.1",
     token: str | None = None,
-    hosts: Iterable[str] = (),
+    allow_hosts: Iterable[str] = (),
     webhook: Webhook | None = None,
 ) -> None:
     """Deploy the flows, and serve the engine until SIGTERM or Ctrl-C. Then drain its runs."""
-    app = make_app(engine, token=token, flows=flows, hosts=[host, *hosts], webhook=webhook)
+    app = make_app(
+        engine, token=token, flows=flows, allow_hosts=[host, *allow_hosts], webhook=webhook
+    )
     listen(app, host, port, lambda url: sys.stderr.write(f"{announcement(url, token)}\n"))
 
 

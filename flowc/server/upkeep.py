@@ -41,7 +41,7 @@ class Upkeep:
 
     async def _keep(self) -> None:
         keeper = self._make_keeper()
-        keeper.duties += self._duties
+        keeper._duties += self._duties
         async with keeper:
             await self._stopping.wait()
 

@@ -45,7 +45,7 @@ class Webhook:
         if not self.secret:
             raise Refused("a webhook needs a secret to sign with: set FLOWC_WEBHOOK_SECRET")
 
-    def headers(self, id: str, now: float, body: bytes) -> dict[str, str]:
+    def _headers(self, id: str, now: float, body: bytes) -> dict[str, str]:
         """As in the Standard Webhooks specification."""
         signature = hmac.digest(self.secret.encode(), f"{id}.{int(now)}.".encode() + body, sha256)
         return {
@@ -105,7 +105,10 @@ class Herald:
     async def _post(self, client: httpx.AsyncClient, question: Json) -> str | None:
         """What went wrong, without the URL, which may hold a secret."""
         body = orjson.dumps({"type": "question.asked", "data": question})
-        url, headers = self._webhook.url, self._webhook.headers(_id_of(question), self._now(), body)
+        url, headers = (
+            self._webhook.url,
+            self._webhook._headers(_id_of(question), self._now(), body),
+        )
         try:
             async with (
                 asyncio.timeout(_TIMEOUT_SECONDS),

@@ -10,8 +10,17 @@ from flowc.engine.errors import Refused
 from flowc.engine.stores.protocol import Store
 from flowc.flows import Flow, load
 from flowc.flows.flow_files import flow_files
+from flowc.runtime.engine import Engine
 from flowc.runtime.launching import name_of
 from flowc.serving.deployments import Deployment, Deployments
+
+
+def deploy(engine: Engine, source: Flow | str | os.PathLike[str]) -> list[Deployment]:
+    """Make a flow, or those of a file or a folder, the newest under their names in the store."""
+    store, now = engine._core.store, engine._core.clock.now()
+    if isinstance(source, str | os.PathLike):
+        return deploy_path(store, source, now)
+    return [Deployments(store).deploy(source, now)]
 
 
 def deploy_path(store: Store, path: str | os.PathLike[str], now: float) -> list[Deployment]:

@@ -55,7 +55,7 @@ class Keeper:
             raise Refused("max_runs is at least 1, grace is 0 or more, and stall_after is over 0")
         self._engine, self._store, self._now = engine, engine._core.store, engine._core.clock.now
         self._max_runs, self._grace, self._stall_after = max_runs, grace, stall_after
-        self.duties: list[Duty] = [partial(tick, engine)]
+        self._duties: list[Duty] = [partial(tick, engine)]
         """Each is begun on every beat, unless it is still busy from an earlier one."""
         self._calls = Calls(self._now)
         self._refusals, self._recoveries = Refusals(), Recoveries(self._store)
@@ -110,7 +110,7 @@ class Keeper:
     async def _beat(self) -> None:
         while True:
             self._nudge.clear()
-            for duty in (*self.duties, self._take_up_runs, self._flag_silence):
+            for duty in (*self._duties, self._take_up_runs, self._flag_silence):
                 if duty not in self._busy:
                     self._busy[duty] = task = asyncio.create_task(self._perform(duty))
                     task.add_done_callback(partial(self._busy.pop, duty))

@@ -9,12 +9,7 @@ from typing import Any
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import decode, encode_unweighed
 from flowc.compiler.ir.semantics.functions import tokens
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    name: str
-    arguments: dict[str, Any]
+from flowc.stdlib.models.interface import ToolCall
 
 
 def tool_call(name: str, /, **arguments: Any) -> ToolCall:

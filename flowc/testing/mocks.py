@@ -14,7 +14,8 @@ from flowc.compiler.ir.semantics.wording import clip
 from flowc.compiler.ir.spelling import spell_type
 from flowc.compiler.ir.states import Position
 from flowc.compiler.ir.types import STR, Types
-from flowc.testing.messages import Request, ToolCall, assistant_message
+from flowc.stdlib.models.interface import ToolCall
+from flowc.testing.messages import Request, assistant_message
 from flowc.testing.stand_ins import FAILED, REPLY, Site
 
 _EXAMPLES = {"approve": "True", "review": "True"}

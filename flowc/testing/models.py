@@ -19,11 +19,12 @@ from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.semantics.functions import tokens
 from flowc.compiler.ir.semantics.wording import clip
 from flowc.engine.effects import Invocation
+from flowc.stdlib.models.interface import ToolCall
 from flowc.stdlib.models.prices import Price, record
 from flowc.stdlib.models.protocol import Usage
 from flowc.stdlib.tools.failures import fault_of
 from flowc.stdlib.tools.results import build_writer
-from flowc.testing.messages import Request, Tally, ToolCall, assistant_message
+from flowc.testing.messages import Request, Tally, assistant_message
 
 _as_json = build_writer(Any, "the scripted reply")
 
@@ -31,7 +32,7 @@ _as_json = build_writer(Any, "the scripted reply")
 class FunctionModel:
     """Replies with whatever a function, blocking or async, makes of each `Request`."""
 
-    leaves_requests_intact = True
+    _leaves_requests_intact = True
 
     def __init__(
         self, function: Callable[[Request], Any], *, price: Mapping[str, float] | None = None

@@ -8,6 +8,8 @@ from flowc.compiler.ir.module import Module
 from flowc.compiler.printers.text import to_text
 from flowc.flows import Flow
 
+__all__ = ["FlowSnapshotExtension"]
+
 
 class FlowSnapshotExtension(AmberSnapshotExtension):
     """Anything but a flow is stored just as syrupy stores it."""

@@ -13,7 +13,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from flowc.compiler.ir.semantics.faults import Fault
-from flowc.stdlib.models.interface import Call, ContextOverflow, Model, Reply, Request
+from flowc.stdlib.models.interface import ContextOverflow, Model, Reply, Request, ToolCall
 from flowc.stdlib.models.presets import IMAGES_AND_PDF
 from flowc.stdlib.tools.transience import is_transient, pause_after
 
@@ -158,7 +158,7 @@ def _reply(response: messages.ModelResponse) -> Reply:
         raise Fault("Model", "the reply was broken off", transient=True)
     usage, parts = response.usage, response.parts
     is_counted = usage.input_tokens or usage.output_tokens
-    calls = [Call(it.tool_name, it.args or {}, it.tool_call_id) for it in response.tool_calls]
+    calls = [ToolCall(it.tool_name, it.args or {}, it.tool_call_id) for it in response.tool_calls]
     filtered = response.finish_reason == "content_filter"
     return Reply(
         "".join(part.content for part in parts if isinstance(part, messages.TextPart)),

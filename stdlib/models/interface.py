@@ -34,7 +34,7 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ToolCall:
     """A call of one of the request's tools."""
 
     name: str
@@ -47,7 +47,7 @@ class Call:
 class Reply:
     text: str = ""
     _: KW_ONLY
-    calls: Sequence[Call] = ()
+    calls: Sequence[ToolCall] = ()
     truncated: bool = False
     """The token limit cut it off."""
     refusal: str | None = None

@@ -15,14 +15,14 @@ class DateTime(TypedDict):
 
 
 def date_time(
-    zone: str = "UTC", time: str | None = None, add_days: int = 0, add_minutes: int = 0
+    timezone: str = "UTC", time: str | None = None, add_days: int = 0, add_minutes: int = 0
 ) -> DateTime:
     """Tell the date and time in a zone such as `Europe/Paris`: now, or at an ISO 8601 `time`.
 
     A `time` with no offset is taken to be in the zone. `add_days` moves by calendar days and keeps
     the time of day; `add_minutes` adds elapsed time. Either may be negative.
     """
-    place = _zone(zone)
+    place = _zone(timezone)
     moment = datetime.fromisoformat(time.strip()) if time else datetime.now(UTC)
     moment = moment.astimezone(place) if moment.tzinfo else moment.replace(tzinfo=place)
     if add_days:  # Even adding nothing forgets which of two repeated hours is meant.

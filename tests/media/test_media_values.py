@@ -15,7 +15,7 @@ from tests.media.samples import CAT, DOG, JPEG, PDF, PNG, REPORT
 )
 def test_the_content_decides_the_type(data, type, tmp_path):
     (tmp_path / "wrong.gif").write_bytes(data)
-    assert Media.read(tmp_path / "wrong.gif").type == Media(data, type="image/gif").type == type
+    assert Media.load(tmp_path / "wrong.gif").type == Media(data, type="image/gif").type == type
 
 
 def test_a_type_that_cannot_be_told_may_be_stated():
@@ -39,7 +39,7 @@ def test_what_is_no_medium_is_refused_with_the_cause(data, cause):
 
 
 def test_a_path_in_place_of_bytes_is_told_what_to_write():
-    with pytest.raises(TypeError, match=r"Media\.read"):
+    with pytest.raises(TypeError, match=r"Media\.load"):
         Media("cat.png")
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import flowc
 from flowc.compiler.checker import rules
-from flowc.models import Call, ContextOverflow, Model, Reply
+from flowc.models import ContextOverflow, Model, Reply, ToolCall
 from tests.models.asking import HELLO, PAPER, PICTURE, answered, attempt, closed, tool
 from tests.support.chat_server import ChatServer, error
 
@@ -116,7 +116,7 @@ def test_names_ids_arguments_and_opaque_data_are_handled_as_for_any_provider():
     def act(request):
         (offered,) = request.tools
         request.messages[0].clear()
-        calls = [Call(offered["name"], {"n": 1}), Call(offered["name"], "{")]
+        calls = [ToolCall(offered["name"], {"n": 1}), ToolCall(offered["name"], "{")]
         return Reply(calls=calls, opaque={"thought": 1})
 
     model = Does(act)

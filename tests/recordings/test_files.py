@@ -29,7 +29,7 @@ def test_a_file_of_the_first_version_still_replays(world):
         (lambda it: it.pop("format"), "is not a recording"),
         (lambda it: it.update(version=99), "upgrade"),
         (lambda it: it.pop("inputs"), "inputs: Field required"),
-        (lambda it: it.update(flow="other"), "no flow called other"),
+        (lambda it: it["settings"].update(entry="other"), "no flow called other"),
         (lambda it: it["ir"].update(graphs={}), "a graph that cannot be used"),
         (lambda it: it["journal"].pop(0), "entry 1 of its journal is missing"),
         (lambda it: it["journal"].pop(), "its journal leaves it unfinished"),

@@ -14,6 +14,6 @@ def folder(tmp_path_factory):
 def api(folder):
     flows = [flowc.load(file) for file in folder.glob("*.flow")]
     with flowc.Engine(folder / "runs.db") as engine:
-        app = make_app(engine, token=TOKEN, flows=flows, hosts=["flows.example"])
+        app = make_app(engine, token=TOKEN, flows=flows, allow_hosts=["flows.example"])
         with in_a_thread(app) as url, Client(url) as client:
             yield client

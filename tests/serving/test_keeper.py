@@ -305,7 +305,7 @@ def test_a_duty_that_fails_or_hangs_holds_up_no_other(play, caplog):
 
         await (engine := site.engine()).arun(NAP, id="r")
         async with Keeper(engine) as keeper:
-            keeper.duties += [fail, asyncio.Event().wait]
+            keeper._duties += [fail, asyncio.Event().wait]
             await asyncio.sleep(92)
         assert engine.get("r").output == 1
         assert len(caplog.records) == 1

@@ -17,7 +17,7 @@ from tests.tools.calling import call, fault
     ],
 )
 def test_times_are_told_across_changes_of_the_clocks(arguments, iso):
-    assert call(std.date_time, zone="Europe/Paris", **arguments)["iso"] == iso
+    assert call(std.date_time, timezone="Europe/Paris", **arguments)["iso"] == iso
 
 
 def test_the_time_is_now_unless_given():
@@ -28,7 +28,7 @@ def test_the_time_is_now_unless_given():
 
 @pytest.mark.parametrize("zone", ["Europe/Pariss", "Europe", "../x", ""])
 def test_an_unknown_zone_is_explained(zone):
-    assert "is not a time zone; " in str(fault(std.date_time, zone=zone))
+    assert "is not a time zone; " in str(fault(std.date_time, timezone=zone))
 
 
 SHOP = {"items": [{"name": "thé\n", "price": 3}, {"name": "pot", "price": 30}]}

@@ -231,7 +231,7 @@ def test_context_and_expect_reach_the_members_of_a_team_within(crew, kind):
 def test_attachments_reach_members(crew, tmp_path):
     (picture := tmp_path / "dot.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     text = team("parallel", call='crew("Go", attach=[picture])')
-    crew.run(text.replace("main()", "main(picture: Media)"), {"picture": flowc.Media.read(picture)})
+    crew.run(text.replace("main()", "main(picture: Media)"), {"picture": flowc.Media.load(picture)})
     assert [len(it.messages[-1]["media"]) for it in crew.model.requests] == [1, 1]
 
 

@@ -279,5 +279,5 @@ def test_the_command_line_sends_one_trace_across_a_crash_and_three_processes(tmp
     assert len(spans) == len(ids) == len(STAGED_TREE)
     assert len({span.trace_id for span in spans}) == 1
     assert [span.name for span in spans if span.parent_span_id not in ids] == [
-        "invoke_workflow main"
+        "invoke_workflow staged"
     ]
