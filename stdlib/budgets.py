@@ -18,8 +18,8 @@ from flowc.compiler.ir.effects import ALLOWANCE_EFFECT, MODEL_EFFECT
 from flowc.compiler.ir.expressions import Const, Expr, Var, dict_of
 from flowc.compiler.ir.module import Graph, Module
 from flowc.compiler.ir.references import reachable
-from flowc.compiler.ir.semantics.evaluate import Evaluator, build
-from flowc.compiler.ir.semantics.scope import Scope
+from flowc.compiler.ir.semantics.evaluate import build
+from flowc.compiler.ir.semantics.scope import Evaluator, Scope
 from flowc.compiler.ir.states import ERROR, OK, UNWIND, Blocking, Call, Edge, Effect, End
 from flowc.compiler.ir.walk import nodes
 from flowc.compiler.rewrites.sites import Site, expand, without

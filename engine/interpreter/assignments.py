@@ -6,10 +6,11 @@ from typing import Any, TypeAlias
 
 from flowc.compiler.ir.expressions import Apply, Const, Expr, Var
 from flowc.compiler.ir.node import Json
-from flowc.compiler.ir.semantics.evaluate import build, build_binder
+from flowc.compiler.ir.semantics.evaluate import build
 from flowc.compiler.ir.semantics.limits import ITEM_WEIGHT, MAX_ITEMS
 from flowc.compiler.ir.semantics.operators import OPERATORS
 from flowc.compiler.ir.semantics.scope import Scope
+from flowc.compiler.ir.semantics.targets import build_binder
 from flowc.compiler.ir.states import Assignment
 from flowc.compiler.ir.types import Types
 

@@ -52,6 +52,7 @@ MAX_DEPTH: Final = 100
 STATE_WORK: Final = 2_000
 """What a state takes, before the size of its values."""
 WORK_PER_SLICE: Final = 20_000 * STATE_WORK
+"""Journals record the pauses that follow from these, and from `semantics.work`: they are fixed."""
 PAUSE: Final = "(pause)"
 CANCELLED: Final[Outcome] = (UNWIND, {"status": "cancelled", "output": None})
 _DONE: Final[Outcome] = (OK, None)

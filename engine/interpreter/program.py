@@ -6,18 +6,17 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias, cast
+from typing import cast
 
 from flowc.compiler.ir.expressions import Const, Expr, ListOf
 from flowc.compiler.ir.module import CoreState, Module
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.conform import build_check
-from flowc.compiler.ir.semantics.evaluate import build, build_binder
-from flowc.compiler.ir.semantics.scope import Scope
+from flowc.compiler.ir.semantics.evaluate import build
+from flowc.compiler.ir.semantics.scope import Evaluator
+from flowc.compiler.ir.semantics.targets import Binder, build_binder
 from flowc.compiler.ir.states import OK, Blocking, Call, Effect, End, Fork, Set, Wait
 from flowc.engine.interpreter.assignments import Action, build_assignment
-
-Closure: TypeAlias = Callable[[Scope], Json]
 
 NOTHING = Const(value=None)
 _nothing = build(NOTHING, {})
@@ -26,10 +25,10 @@ _nothing = build(NOTHING, {})
 @dataclass(slots=True)
 class Route:
     to: Step
-    when: Closure | None
+    when: Evaluator | None
     into: str | None
     again: bool
-    note: Closure | None
+    note: Evaluator | None
     index: int
     """Its place among its state's edges."""
 
@@ -40,17 +39,17 @@ class Step:
 
     id: str
     state: CoreState
-    evaluate: Closure
+    evaluate: Evaluator
     """Gives the value that the state starts from."""
     assignments: tuple[Action, ...] = ()
     routes: dict[str, list[Route]] = field(default_factory=dict, repr=False)
     next: Step | None = field(default=None, repr=False)
     """Where `ok` leads, if its edge has nothing to test or to do."""
     into: str | None = None
-    timeout: Closure | None = None
+    timeout: Evaluator | None = None
     check: Callable[[Json], Json] | None = None
     """For a `wait`: checks what arrives."""
-    bind: Callable[[Scope, Json], None] | None = None
+    bind: Binder | None = None
     """For a `fork` over items: gives a child its item."""
 
     @property
@@ -66,7 +65,7 @@ class Routine:
     name: str
     start: Step
     steps: dict[str, Step]
-    cells: dict[str, Closure]
+    cells: dict[str, Evaluator]
     title: str | None
 
 
@@ -139,5 +138,5 @@ class Program:
             step.timeout = self._build(state.timeout) if state.timeout else None
         return step
 
-    def _build(self, expression: Expr | None) -> Closure:
+    def _build(self, expression: Expr | None) -> Evaluator:
         return build(expression or NOTHING, self.module.types)

@@ -5,10 +5,11 @@ import pytest
 
 from flowc.compiler.ir.expressions import Check, Extract, Fits
 from flowc.compiler.ir.semantics import limits
-from flowc.compiler.ir.semantics.evaluate import build, build_binder, evaluate
+from flowc.compiler.ir.semantics.evaluate import build, evaluate
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.semantics.patterns import compile_pattern
 from flowc.compiler.ir.semantics.scope import Scope
+from flowc.compiler.ir.semantics.targets import build_binder
 from flowc.compiler.ir.types import INT
 from tests.semantics.python_syntax import expr, target
 

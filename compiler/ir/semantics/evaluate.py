@@ -7,13 +7,14 @@ extends a list in place when the list has a single owner.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from operator import itemgetter
-from typing import NamedTuple, TypeAlias, assert_never
+from typing import NamedTuple, assert_never
 
 from flowc.compiler.ir import expressions as ir
-from flowc.compiler.ir.expressions import Expr, Target
+from flowc.compiler.ir.expressions import Expr
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import text_of
 from flowc.compiler.ir.semantics.conform import build_check, build_fits
+from flowc.compiler.ir.semantics.counting import counted, counted_comparison
 from flowc.compiler.ir.semantics.extract import build_extract
 from flowc.compiler.ir.semantics.functions import FUNCTIONS, STOP_EARLY, TAKE_A_KEY
 from flowc.compiler.ir.semantics.limits import (
@@ -25,11 +26,12 @@ from flowc.compiler.ir.semantics.limits import (
     allow_chars,
     allow_constant,
     allow_items,
-    allow_work,
 )
 from flowc.compiler.ir.semantics.methods import METHODS
 from flowc.compiler.ir.semantics.operators import COMPARISONS, OPERATORS, add, dict_key, field
-from flowc.compiler.ir.semantics.scope import Locals, Scope
+from flowc.compiler.ir.semantics.passes import Clause, Passes, passes_over
+from flowc.compiler.ir.semantics.scope import Evaluator, Locals, Scope
+from flowc.compiler.ir.semantics.targets import build_binder
 from flowc.compiler.ir.semantics.wording import type_name
 from flowc.compiler.ir.semantics.work import (
     NODE_WORK,
@@ -44,9 +46,6 @@ from flowc.compiler.ir.semantics.work import (
 )
 from flowc.compiler.ir.types import Types
 from flowc.compiler.ir.walk import free_variables, nodes, target_names
-
-Evaluator: TypeAlias = Callable[[Scope], Json]
-Binder: TypeAlias = Callable[[Scope, Json], None]
 
 
 def evaluate(expr: Expr, types: Types, variables: Mapping[str, Json] | None = None) -> Json:
@@ -107,48 +106,12 @@ def _build(expr: Expr, site: _Site) -> Evaluator:
             assert_never(expr)
 
 
-def build_binder(target: Target) -> Binder:
-    """Assigns a variable or a cell, or unpacks into several: all of them, or none."""
-    if isinstance(target, ir.Unpack):
-
-        def unpack(scope: Scope, value: Json) -> None:
-            for name, part in _unpacked(target, value):
-                (scope.holder_to_change(name) if name[0] == "@" else scope)[name] = part
-
-        return unpack
-
-    def assign_cell(scope: Scope, value: Json) -> None:
-        scope.holder_to_change(target)[target] = value
-
-    def assign(scope: Scope, value: Json) -> None:
-        scope[target] = value
-
-    return assign_cell if target.startswith("@") else assign
-
-
-def _unpacked(target: ir.Unpack, value: Json) -> list[tuple[str, Json]]:
-    wanted, found = len(target.targets), _length(value, "unpack")
-    if found != wanted:
-        amount = "too many" if found > wanted else "not enough"
-        raise ValueError(f"{amount} values to unpack (expected {wanted}, got {found})")
-    pairs: list[tuple[str, Json]] = []
-    for inner, part in zip(target.targets, value, strict=True):
-        pairs += [(inner, part)] if isinstance(inner, str) else _unpacked(inner, part)
-    return pairs
-
-
-def _length(items: Json, verb: str) -> int:
-    if not isinstance(items, (list, str, dict)):
-        raise TypeError(f"cannot {verb} {type_name(items)}: it is not a list, a str or a dict")
-    return len(items)
-
-
 def _through(function: Callable[[Json], Json], operand: Evaluator) -> Evaluator:
     return lambda scope: function(operand(scope))
 
 
 def _typed(function: Callable[[Json], Json], operand: Expr, site: _Site) -> Evaluator:
-    return _counted(function, through if site.repeated else extent, [_build(operand, site)], {})
+    return counted(function, through if site.repeated else extent, [_build(operand, site)], {})
 
 
 def _estimate_of(name: str, operands: Sequence[Expr], site: _Site) -> Estimate | None:
@@ -157,48 +120,6 @@ def _estimate_of(name: str, operands: Sequence[Expr], site: _Site) -> Estimate |
     if name in COMPARISONS and any(type(operand) is ir.Const for operand in bounding):
         return None  # It takes no longer than reading the constant did.
     return (REPEATED if site.repeated else ONCE).get(name, along)
-
-
-def _counted(
-    function: Callable[..., Json],
-    estimate: Estimate,
-    arguments: list[Evaluator],
-    keywords: dict[str, Evaluator],
-) -> Evaluator:
-    if len(arguments) == 1 and not keywords:
-        (only,) = arguments
-
-        def call_with_one(scope: Scope) -> Json:
-            if type(operand := only(scope)) in SIZED:
-                scope.spend(estimate(operand))
-            if type(result := function(operand)) in SIZED:
-                scope.spend(extent(result))
-            return result
-
-        return call_with_one
-
-    if len(arguments) == 2 and not keywords:
-        first, second = arguments
-
-        def call_with_two(scope: Scope) -> Json:
-            left, right = first(scope), second(scope)
-            if type(left) in SIZED or type(right) in SIZED:
-                scope.spend(estimate(left, right))
-            if type(result := function(left, right)) in SIZED:
-                scope.spend(extent(result))
-            return result
-
-        return call_with_two
-
-    def call(scope: Scope) -> Json:
-        operands = [argument(scope) for argument in arguments]
-        options = {name: value(scope) for name, value in keywords.items()} if keywords else {}
-        scope.spend(estimate(*operands, *options.values()))
-        result = function(*operands, **options)
-        scope.spend(extent(result))
-        return result
-
-    return call
 
 
 def _between(function: Callable[..., Json], first: Expr, second: Expr, site: _Site) -> Evaluator:
@@ -256,7 +177,7 @@ def _apply(expr: ir.Apply, site: _Site) -> Evaluator:
         for name, value in expr.keywords.items()
     }
     if estimate:
-        return _counted(function, estimate, arguments, keywords)
+        return counted(function, estimate, arguments, keywords)
     return lambda scope: function(
         *[argument(scope) for argument in arguments],
         **{name: value(scope) for name, value in keywords.items()},
@@ -306,7 +227,7 @@ def _compare(expr: ir.Compare, site: _Site) -> Evaluator:
         if (estimate := _estimate_of(symbol, (expr.first, second), site)) is None:
             return _between(COMPARISONS[symbol], expr.first, second, site)
         operands = _build(expr.first, site), _build(second, site)
-        return _counted_comparison(COMPARISONS[symbol], estimate, *operands)
+        return counted_comparison(COMPARISONS[symbol], estimate, *operands)
     first = _build(expr.first, site)
     links = [
         (COMPARISONS[symbol], SLOW.get(symbol), _build(operand, site))
@@ -325,18 +246,6 @@ def _compare(expr: ir.Compare, site: _Site) -> Evaluator:
         return True
 
     return chain
-
-
-def _counted_comparison(
-    holds: Callable[[Json, Json], Json], estimate: Estimate, first: Evaluator, second: Evaluator
-) -> Evaluator:
-    def compare(scope: Scope) -> Json:
-        left, right = first(scope), second(scope)
-        if type(right) in SIZED and (work := estimate(left, right)):
-            scope.spend(work)
-        return holds(left, right)
-
-    return compare
 
 
 def _logic(operator: str, operands: list[Evaluator]) -> Evaluator:
@@ -373,28 +282,12 @@ def _work_of(*parts: Expr | None) -> int:
     return NODE_WORK * (1 + sum(1 for part in parts if part for _ in nodes(part)))
 
 
-class _Clause(NamedTuple):
-    items: Evaluator
-    bind: Binder
-    wanted: Evaluator | None
-    work: int
-    """Of one pass, up to the next clause."""
-    multiplies: bool
-    """Whether every pass is sure to run the next clause, and over the same items."""
-
-
-def _passes(
-    expr: ir.Comprehension, site: _Site, to_the_end: bool
-) -> Callable[[Locals], Iterator[None]]:
-    """Binds the clauses' variables, and pauses at each combination that meets the conditions.
-
-    Passes that are sure to be too many are refused before the first.
-    """
+def _passes(expr: ir.Comprehension, site: _Site, to_the_end: bool) -> Passes:
     bound = {name for clause in expr.clauses for name in target_names(clause.target)}
 
-    def built(clause: ir.Clause, inner: ir.Clause | None) -> _Clause:
+    def built(clause: ir.Clause, inner: ir.Clause | None) -> Clause:
         conditions = [_build(condition, site) for condition in clause.conditions]
-        return _Clause(
+        return Clause(
             _build(clause.items, site),
             build_binder(clause.target),
             _logic("and", conditions) if conditions else None,
@@ -402,40 +295,7 @@ def _passes(
             inner is not None and not conditions and not bound & free_variables(inner.items),
         )
 
-    *outer, last = map(built, expr.clauses, [*expr.clauses[1:], None])
-
-    def enter(clause: _Clause, local: Locals, times: int) -> tuple[Iterator[Json], int]:
-        """Its items, and how many times the next clause is then sure to be entered."""
-        items = clause.items(local)
-        count = _length(items, "iterate over")
-        allow_work(times * count * clause.work)
-        local.spend(count * clause.work)
-        return iter(items), times * count * clause.multiplies
-
-    def combine(local: Locals) -> Iterator[int]:
-        """The passes of the outer clauses. There may be more of those than Python can nest."""
-        entered = [enter(outer[0], local, to_the_end)]
-        while entered:
-            clause, (items, times) = outer[len(entered) - 1], entered[-1]
-            for item in items:
-                clause.bind(local, item)
-                if clause.wanted is None or clause.wanted(local):
-                    if len(entered) < len(outer):
-                        entered.append(enter(outer[len(entered)], local, times))
-                        break
-                    yield times
-            else:
-                entered.pop()
-
-    def run(local: Locals) -> Iterator[None]:
-        bind, wanted = last.bind, last.wanted
-        for times in combine(local) if outer else (0,):
-            for item in enter(last, local, times)[0]:
-                bind(local, item)
-                if wanted is None or wanted(local):
-                    yield
-
-    return run
+    return passes_over(list(map(built, expr.clauses, [*expr.clauses[1:], None])), to_the_end)
 
 
 def _comprehension(expr: ir.Comprehension, site: _Site) -> Evaluator:

@@ -45,6 +45,29 @@ def _sum(items: Json, /, start: Json = 0) -> Json:
     return joined
 
 
+def _extreme(pick: Callable[..., Json]) -> Callable[..., Json]:
+    def extreme(*operands: Json, **options: Json) -> Json:
+        is_empty = len(operands) == 1 and operands[0] in ([], "", {})
+        if is_empty and "default" not in options:  # Python's own message changed in 3.12.
+            raise ValueError(f"{pick.__name__}() of an empty {type_name(operands[0])}")
+        return pick(*operands, **options)
+
+    return extreme
+
+
+def _where_defined(function: Callable[..., float]) -> Callable[..., float]:
+    """Python's own message for a number outside the domain changed in 3.14."""
+
+    def apply(*operands: Json) -> float:
+        try:
+            return function(*operands)
+        except (ValueError, ZeroDivisionError) as error:
+            call = f"{function.__name__}({', '.join(map(quote, operands))})"
+            raise type(error)(f"{call} is undefined") from None
+
+    return apply
+
+
 def _round(value: Json, /, ndigits: Json = None) -> Json:
     if isinstance(ndigits, int):
         ndigits = max(ndigits, _COARSEST_ROUNDING)
@@ -130,8 +153,8 @@ def public_error(error: Json) -> dict[str, Json]:
 FUNCTIONS: Final[Mapping[str, Callable[..., Json]]] = {
     "len": len,
     "sum": _sum,
-    "min": min,
-    "max": max,
+    "min": _extreme(min),
+    "max": _extreme(max),
     "abs": _numeric(abs),
     "round": _round,
     "sorted": lambda items, /, **order: sorted(_listable(items), **order),
@@ -147,8 +170,8 @@ FUNCTIONS: Final[Mapping[str, Callable[..., Json]]] = {
     "int": _numeric(int),
     "float": _numeric(float),
     "bool": bool,
-    "sqrt": math.sqrt,
-    "log": math.log,
+    "sqrt": _where_defined(math.sqrt),
+    "log": _where_defined(math.log),
     "floor": _numeric(math.floor),
     "ceil": _numeric(math.ceil),
     "parse_json": parse_json,

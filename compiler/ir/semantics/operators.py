@@ -23,6 +23,8 @@ from flowc.compiler.ir.semantics.wording import clip, listing, quote, type_name
 _DIGITS = re.compile(r"\d+")
 _PERCENT_SPEC = re.compile(r"%%|%(?:\([^()]*\))?([-#+ .*(\d]*)")
 _NUMERIC_FORMATS = tuple("bcdeEfFgGnoxX%")
+_BY_ZERO: Final = "division by zero"
+"""A flow can read an error's message, and Python's own wording changes between its versions."""
 
 
 class MissingKey(Fault, KeyError):
@@ -84,7 +86,19 @@ def multiply(left: Json, right: Json) -> Json:
 def power(base: Json, exponent: Json) -> Json:
     if isinstance(base, int) and isinstance(exponent, int) and abs(base) > 1:
         allow_bits((base.bit_length() - 1) * exponent)
+    if base == 0 and isinstance(exponent, int | float) and exponent < 0:
+        raise ZeroDivisionError(_BY_ZERO)
     return number(base**exponent)
+
+
+def _dividing(divide: Callable[[Json, Json], Json]) -> Callable[[Json, Json], Json]:
+    def apply(left: Json, right: Json) -> Json:
+        try:
+            return number(divide(left, right))
+        except ZeroDivisionError:
+            raise ZeroDivisionError(_BY_ZERO) from None
+
+    return apply
 
 
 def shift_left(value: Json, count: Json) -> Json:
@@ -102,7 +116,10 @@ def merge(left: Json, right: Json) -> Json:
 
 def modulo(left: Json, right: Json) -> Json:
     if type(left) is not str:
-        return left % right
+        try:
+            return left % right
+        except ZeroDivisionError:
+            raise ZeroDivisionError(_BY_ZERO) from None
     allow_items(left.count("%"))
     specs = _PERCENT_SPEC.findall(left)
     if any("*" in spec or "(" in spec for spec in specs):
@@ -167,8 +184,8 @@ OPERATORS: Final[Mapping[str, Callable[..., Json]]] = {
     "+": add,
     "-": lambda left, right: number(left - right),
     "*": multiply,
-    "/": lambda left, right: number(left / right),
-    "//": lambda left, right: number(left // right),
+    "/": _dividing(operator.truediv),
+    "//": _dividing(operator.floordiv),
     "%": modulo,
     "**": power,
     "|": merge,

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.limits import (
     MAX_WEIGHT,
@@ -94,3 +97,7 @@ class Locals(Scope):
 class _Tally:
     work = 0
     weight = 0
+
+
+Evaluator: TypeAlias = Callable[[Scope], Json]
+"""An expression, built."""
