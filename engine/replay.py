@@ -12,13 +12,12 @@ from flowc.engine import sharing
 from flowc.engine.errors import StoreError
 from flowc.engine.interpreter.core import PAUSE, Command, Interpreter
 from flowc.engine.interpreter.program import Program
-from flowc.engine.interpreter.snapshots import capture, restore
+from flowc.engine.interpreter.snapshots import SNAPSHOT_VERSION, capture, restore
 from flowc.engine.journal import Entry
 from flowc.engine.migrations import amended
 from flowc.engine.spending import Spending, add_spending
 from flowc.engine.stores.protocol import Launch, Status, Store
 
-SNAPSHOT_VERSION: Final = 1
 MIN_ENTRIES_BETWEEN_SNAPSHOTS = 500
 _SNAPSHOT_BYTES_PER_ENTRY: Final = 100
 """A big snapshot waits for more entries, so that writing snapshots costs a constant per entry."""
@@ -90,7 +89,7 @@ class Replica:
             least, bytes_per_entry = MIN_ENTRIES_BETWEEN_SNAPSHOTS, _SNAPSHOT_BYTES_PER_ENTRY
         if self.unsaved < least or self.unsaved < self.snapshot_bytes // bytes_per_entry:
             return None
-        state = {"version": SNAPSHOT_VERSION, "spent": self.spent} | capture(self.interpreter)
+        state = {"spent": self.spent} | capture(self.interpreter)
         try:
             snapshot = encode_unweighed(sharing.pack(state))
         except (Fault, RecursionError):

@@ -1,4 +1,7 @@
-"""What `from std import ...` offers. Each name is imported when it is first used."""
+"""What `from std import ...` offers. Each name is imported when it is first used.
+
+Stored graphs name these tools by this module's path, so it never moves, though their homes may.
+"""
 
 from importlib import import_module
 from pathlib import Path

@@ -1,15 +1,23 @@
-"""The interpreter's state as plain data, and back."""
+"""The interpreter's state as plain data, and back.
+
+The fields of `Operation`, `Join` and `Entry` are part of this format. A snapshot of another version
+can be rebuilt from the journal, but a fork has nothing else to start from: whoever changes the
+format must go on reading the old one here.
+"""
 
 from collections import deque
 from dataclasses import fields
-from typing import Any
+from typing import Any, Final
 
 from flowc.compiler.ir.node import Json
+from flowc.engine.errors import StoreError
 from flowc.engine.interpreter.core import Interpreter
 from flowc.engine.interpreter.frames import Frame, Operation
 from flowc.engine.interpreter.joins import Join
 from flowc.engine.interpreter.program import Program
 from flowc.engine.journal import Entry
+
+SNAPSHOT_VERSION: Final = 1
 
 _PLAIN_FRAME_FIELDS = (
     "path",
@@ -30,6 +38,7 @@ def capture(interpreter: Interpreter) -> dict[str, Json]:
         frames += frame.children.values()
     number = {frame: index for index, frame in enumerate(frames)}
     return {
+        "version": SNAPSHOT_VERSION,
         "now": interpreter.now,
         "seq": interpreter.seq,
         "outcome": interpreter.outcome and list(interpreter.outcome),
@@ -46,6 +55,11 @@ def capture(interpreter: Interpreter) -> dict[str, Json]:
 
 
 def restore(program: Program, state: dict[str, Json]) -> Interpreter:
+    if (version := state["version"]) != SNAPSHOT_VERSION:
+        raise StoreError(
+            f"the run's saved state has version {version}, and this flowc reads up to "
+            f"{SNAPSHOT_VERSION}. If a newer flowc wrote it, upgrade."
+        )
     interpreter = Interpreter(program, state["frames"][0]["graph"], state["now"])
     interpreter.seq = state["seq"]
     interpreter.outcome = state["outcome"] and tuple(state["outcome"])

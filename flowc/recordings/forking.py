@@ -22,7 +22,7 @@ from flowc.engine.interpreter.snapshots import capture
 from flowc.engine.journal import Entry
 from flowc.engine.migrations import amended, latest_move
 from flowc.engine.rehearsals import Arrival, Halter, Scout
-from flowc.engine.replay import SNAPSHOT_VERSION, taken_back
+from flowc.engine.replay import taken_back
 from flowc.engine.stores.protocol import Launch, Origin, Store
 from flowc.stdlib.teams.paths import paths_shown_as
 
@@ -199,7 +199,7 @@ def _fitted(moment: _Moment, holder: Scope, name: str, value: Json) -> Json:
 
 def _starting_state(moment: _Moment, now: float) -> dict[str, Json]:
     moment.interpreter.pause(moment.frame, list(_results_to_keep(moment)), now)
-    state: dict[str, Json] = {"version": SNAPSHOT_VERSION} | capture(moment.interpreter)
+    state = capture(moment.interpreter)
     for operation in state["pending"]:
         operation["began_at"] = now
     for signal in state["signals"]:
