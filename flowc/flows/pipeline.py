@@ -30,8 +30,6 @@ from flowc.compiler.rewrites.try_catch import wire_try
 from flowc.compiler.rewrites.undo import stack_undos
 from flowc.dsl import syntax
 from flowc.dsl.diagnostics import Diagnostic
-from flowc.dsl.parser import parse
-from flowc.dsl.source import Source
 from flowc.flows.proving import prove
 from flowc.stdlib.agents.repair import wire_repairs
 from flowc.stdlib.agents.tool_loop import expand_agents
@@ -115,11 +113,6 @@ def compile_program(program: Program) -> Compiled:
         naming = {name: it for name, it in program.policies.items() if it.flows}
         prove(rewrite(_lowered(replace(program, flows=guests, policies=naming))), sources)
     return Compiled(lowered, core, (*program.warnings, *warnings))
-
-
-def lower_source(source: Source, folder: Path) -> tuple[Module, tuple[Diagnostic, ...]]:
-    """The first stage, and any warnings. Raises `CompileError`."""
-    return lower_file(parse(source), folder)
 
 
 @collector_paused()

@@ -40,7 +40,8 @@ from flowc.runtime.launching import (
     run_id_for,
     valid,
 )
-from flowc.runtime.lending import Lender, Tracing, overseers_for, plain_listener
+from flowc.runtime.lending import Lender, overseers_for, plain_listener
+from flowc.telemetry.tracing import Tracing
 
 if TYPE_CHECKING:
     from flowc.deploys import Migration
@@ -69,8 +70,8 @@ def _blocking(
 class Engine:
     """Runs flows, and keeps their runs in a store. `Engine(None)` keeps nothing on disk.
 
-    Any thread may use it. Each method has an async twin whose name starts with `a`, and raises
-    `Refused`, having changed nothing, for a request that cannot be carried out.
+    Any thread may use it. Each method that drives a run has an async twin whose name starts with
+    `a`. A request that cannot be carried out raises `Refused`, having changed nothing.
     """
 
     def __init__(
@@ -167,29 +168,24 @@ class Engine:
         """Go on from just before a past step, as a new run, with some variables changed."""
         from flowc import recordings
 
+        core = self._core
         model, new_id = only(Loans, loans).get("model"), run_id_for(id)
         kept, changes = valid(model) if isinstance(model, str) else None, dict(values or {})
         changes = as_json(changes, "the values")
-        recordings.fork(
-            self._core.archive, valid(run_id), at, changes, new_id, self._core.clock.now(), kept
-        )
-        if flow := self._core.lender.flow_of(self._core.archive.replica(run_id).launch):
-            self._core.lender.remember(new_id, flow)
+        recordings.fork(core.archive, valid(run_id), at, changes, new_id, core.clock.now(), kept)
+        if flow := core.lender.flow_of(core.archive.replica(run_id).launch):
+            core.lender.remember(new_id, flow)
 
         def claim(_: Replica) -> bool:
             """A worker may have been quicker."""
-            return self._core.archive.info(new_id).status == "waiting" and self._core.store.claim(
-                new_id
-            )
+            return core.archive.info(new_id).status == "waiting" and core.store.claim(new_id)
 
         try:
-            run = await self._core.take_up(new_id, claim, loans)
+            run = await core.take_up(new_id, claim, loans)
         except Refused:
-            recordings.discard_unstarted(self._core.store, new_id)
+            recordings.discard_unstarted(core.store, new_id)
             raise
-        return (
-            self._core.lender.present(run) if run else await self._core.handle(new_id, loans).wait()
-        )
+        return core.lender.present(run) if run else await core.handle(new_id, loans).wait()
 
     run = _blocking(arun)
     fork = _blocking(afork)

@@ -24,7 +24,7 @@ from flowc.engine.stores.memory import MemoryStore
 from flowc.engine.stores.protocol import Launch, Store
 from flowc.engine.views import Question, Run
 from flowc.stdlib.tools.python import in_thread
-from flowc.telemetry.tracing import Tracing as Tracing
+from flowc.telemetry.tracing import Tracing
 
 if TYPE_CHECKING:
     from flowc.flows import Flow

@@ -9,6 +9,7 @@ from typing import Any
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import decode, encode_unweighed
 from flowc.compiler.ir.semantics.functions import tokens
+from flowc.stdlib.models.conversation import parse_arguments
 from flowc.stdlib.models.interface import ToolCall
 
 
@@ -107,13 +108,15 @@ def assistant_message(
         "role": "assistant",
         "text": text,
         "calls": [
-            {
-                "id": f"call-{request.turn}-{number}",
-                "name": call.name,
-                "arguments": call.arguments,
-                "problem": None,
-            }
+            _as_received(call, f"call-{request.turn}-{number}")
             for number, call in enumerate(calls, 1)
         ],
         "finish": "stop",
     }
+
+
+def _as_received(call: ToolCall, spare_id: str) -> dict[str, Json]:
+    given = call.arguments
+    arguments, problem = parse_arguments(given) if isinstance(given, str) else (given, None)
+    id = call.id or spare_id
+    return {"id": id, "name": call.name, "arguments": arguments, "problem": problem}

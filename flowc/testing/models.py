@@ -116,7 +116,7 @@ def _message(request: Request, reply: Any) -> dict[str, Json]:
         raise reply
     calls = reply if isinstance(reply, list | tuple) else [reply]
     if calls and all(isinstance(call, ToolCall) for call in calls):
-        as_sent = [ToolCall(call.name, _as_json(call.arguments)) for call in calls]
+        as_sent = [ToolCall(call.name, _as_json(call.arguments), call.id) for call in calls]
         return assistant_message(request, calls=as_sent)
     return assistant_message(request, text_of(_as_json(reply)))
 

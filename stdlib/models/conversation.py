@@ -104,12 +104,12 @@ def _incoming(call: Call, names: dict[str, str], taken: set[str]) -> dict[str, J
     candidates = itertools.chain([valid_unicode(call.id)], made_up)
     id = next(each for each in candidates if each and each not in taken)
     taken.add(id)
-    arguments, problem = _parse_arguments(valid_unicode(call.arguments))
+    arguments, problem = parse_arguments(valid_unicode(call.arguments))
     name = names.get(call.name) or valid_unicode(call.name)
     return {"id": id, "name": name, "arguments": arguments, "problem": problem}
 
 
-def _parse_arguments(text: str) -> tuple[dict[str, Json], str | None]:
+def parse_arguments(text: str) -> tuple[dict[str, Json], str | None]:
     """A problem quotes the text, because the history will show the model only `{}`."""
     if text.strip() in ("", "null"):
         return {}, None

@@ -3,8 +3,9 @@ import pytest
 from flowc.compiler.checker.coordination import styles
 from flowc.compiler.printers.drawing import draw
 from flowc.compiler.printers.mermaid import to_mermaid
+from flowc.dsl.parser import parse
 from flowc.dsl.source import Source
-from flowc.flows.pipeline import lower_source, rewrite
+from flowc.flows.pipeline import lower_file, rewrite
 
 CAST = """
 from std import calculator
@@ -41,7 +42,9 @@ CHOOSERS = {name: chooser for chooser, named in styles._choices().items() for na
 @pytest.fixture
 def lowered(tmp_path):
     def lower(properties):
-        return lower_source(Source("t.flow", f"{CAST}agent t {{ {properties} }}\n"), tmp_path)[0]
+        return lower_file(parse(Source("t.flow", f"{CAST}agent t {{ {properties} }}\n")), tmp_path)[
+            0
+        ]
 
     return lower
 

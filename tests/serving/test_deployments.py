@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import flowc
+from flowc.serving import deploy as deploy_from_python
 from flowc.serving.deployments import Deployments
 from flowc.serving.folders import deploy_path
 
@@ -99,3 +100,24 @@ def test_runs_are_paged_by_the_last_one_seen(engine):
     assert (
         engine._core.store.runs(2, before="a") == engine._core.store.runs(2, before="unknown") == []
     )
+
+
+def test_a_program_deploys_a_folder_or_a_flow(engine, folder):
+    (folder / "a.flow").write_text(returning(1))
+    sources = (folder, flowc.loads(returning(2, "a")))
+    deployed = [it for source in sources for it in deploy_from_python(engine, source)]
+    assert [(it.name, it.version) for it in deployed] == [("a", 1), ("a", 2)]
+    assert engine.run(Deployments(engine._core.store).newest("a")).output == 2
+
+
+def test_the_main_of_a_file_goes_by_the_file_and_the_runs_it_starts_by_their_own(engine, folder):
+    text = 'flow main() { start(child, id="c") }\n' + returning(1, "child")
+    for name in "ab":
+        (folder / f"{name}.flow").write_text(text)
+    assert engine.run(flowc.load(folder / "a.flow"), id="r").flow == "a"
+    child = engine.handle("c").wait()
+    assert (child.flow, child.output) == ("child", 1)
+    assert [(it.id, it.flow) for it in engine.list(flow="a")] == [("r", "a")]
+    assert engine.list(flow="main") == []
+    with pytest.raises(flowc.Refused, match="another flow"):
+        engine.run(flowc.load(folder / "b.flow"), id="r")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 import flowc
+from flowc.models import ToolCall
 from flowc.testing import FunctionModel, MatchedModel, ScriptedModel, VirtualClock, tool_call
 
 JUDGE = """
@@ -131,3 +132,11 @@ def test_conversations_side_by_side_each_keep_their_own_turns_and_tokens():
     assert sorted(asked.turn for asked in model.requests) == [1, 1, 2, 2, 3, 3, 4, 4]
     assert all(len(asked.messages) == 2 * asked.turn - 1 for asked in model.requests)
     assert usage.input_tokens == (1 + 2 + 3 + 4) + (3 + 4 + 5 + 6)
+
+
+def test_a_scripted_call_may_be_json_as_a_model_writes_it():
+    calls = [ToolCall("calculator", '{"expression": "6 * 7"}'), ToolCall("calculator", "{")]
+    run(JUDGE, model := ScriptedModel(calls, {"score": 1}))
+    good, bad = (message["text"] for message in model.requests[-1].messages[-2:])
+    assert good == "42"
+    assert "they were: {" in bad
