@@ -17,6 +17,7 @@ from flowc.engine.interpreter.frames import Frame, Operation
 from flowc.engine.interpreter.passages import BLOCKED, Passage
 from flowc.engine.interpreter.program import Step
 from flowc.engine.journal import Entry
+from flowc.engine.relaying import Relay
 from flowc.engine.spending import Usage, model_of
 from flowc.engine.steps import describe, summary_of
 from flowc.engine.views import Run, copy_of, question_id, question_of, shown
@@ -50,7 +51,9 @@ class Announcer:
             interpreter,
             interpreter.program.module,
         )
-        self._listeners, self._edges = listeners, edges
+        self._listeners = [it for it in listeners if type(it) is not Relay]
+        self._relay = next((it for it in listeners if type(it) is Relay), None)
+        self._edges = edges
         self.is_heard = has_audience(listeners)
         self._under_way: dict[str, tuple[Place, StepKind]] = {}
         self.already_asked: set[Operation] = set()
@@ -136,7 +139,14 @@ class Announcer:
 
     def report(self, operation: Operation, kind: Callable[..., Event], value: Json) -> None:
         """What an effect tells of itself while it runs."""
-        self._tell(kind, _place(operation.id, operation.frame, operation.frame.step), value)
+        path, step, agent = _place(operation.id, operation.frame, operation.frame.step)
+        event = kind(self._run_id, path, value, step=step, agent=agent)
+        if self._relay:
+            self._relay(event)
+        self.repeat(event)
+
+    def warn_of_run(self, message: str) -> None:
+        self._tell(events.Warned, _RUN, message)
 
     def overruled(self, error: dict[str, Json]) -> None:
         step = error.get("step")
@@ -168,7 +178,11 @@ class Announcer:
 
     def _tell(self, kind: Callable[..., Event], place: Place, *args: Any, **fields: Any) -> None:
         path, step, agent = place
-        event = kind(self._run_id, path, *args, **fields, step=step, agent=agent)
+        self.repeat(kind(self._run_id, path, *args, **fields, step=step, agent=agent))
+
+    def repeat(self, event: Event) -> None:
+        """To the log and the listeners. It is not relayed."""
+        place = event.path, event.step, event.agent
         if level := _LEVELS.get(type(event)):
             status = f": {event.run.status}" if isinstance(event, events.RunEnded) else ""
             self._log(level, place, type(event).__name__ + status)
@@ -198,7 +212,7 @@ def is_ctrl_c(exception: BaseException) -> bool:
 
 
 def has_audience(listeners: Sequence[Listener]) -> bool:
-    return bool(listeners) or logger.isEnabledFor(logging.INFO)
+    return any(type(it) is not Relay for it in listeners) or logger.isEnabledFor(logging.INFO)
 
 
 def _place(path: str, frame: Frame, step: Step) -> Place:
