@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import os
-import re
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -26,9 +24,8 @@ from flowc.engine.clocks import Clock
 from flowc.engine.errors import Refused
 from flowc.engine.events import Event, Listener, RunEnded
 from flowc.engine.replay import Replica
-from flowc.engine.stores.memory import MemoryStore
-from flowc.engine.stores.protocol import Message, RunInfo, Status, Store
-from flowc.engine.stores.sqlite import SqliteStore
+from flowc.engine.stores.opening import open_store
+from flowc.engine.stores.protocol import Message, RunInfo, Status
 from flowc.engine.views import History, Question, Run
 from flowc.runtime.core import Core, Inputs, RunOptions, only
 from flowc.runtime.handles import AsyncHandle, Handle, sender
@@ -99,7 +96,7 @@ class Engine:
         defaults |= Loans(credentials=credentials, private=private)
         overseers = overseers_for(governors, hooks)
         policy = policy_of(review, overseers)
-        archive = Archive(_open_store(store))
+        archive = Archive(open_store(store))
         tracing = Tracing(archive, capture, exporters, tracer_provider)
         lender = Lender(archive.store, defaults, flows, edges, overseers, tracing)
         self._core = Core(archive, lender, tracing, policy, clock or Clock(), temporal)
@@ -368,12 +365,3 @@ Migrations = list["Migration"]
 RunIds = list[str]
 RunInfos = list[RunInfo]
 """Within `Engine`, `list` is a method."""
-
-
-def _open_store(store: str | os.PathLike[str] | None) -> Store:
-    if store is None:
-        return MemoryStore()
-    place = os.fspath(store).removeprefix("sqlite:///")
-    if url := re.match(r"([a-z][a-z0-9+]+)://", place):
-        raise Refused(f"a store is a path or a sqlite:/// URL; {url[1]}:// is not supported")
-    return SqliteStore(Path(os.path.expanduser(place)))  # noqa: PTH111 (`Path`'s can raise)

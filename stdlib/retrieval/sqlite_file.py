@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Final
 
 from flowc.compiler.ir.semantics.faults import Fault
-from flowc.engine.stores.sqlite_database import LOCK_SECONDS
-from flowc.engine.stores.sqlite_failures import code_of, explained
+from flowc.engine.stores.sqlite.database import LOCK_SECONDS
+from flowc.engine.stores.sqlite.failures import code_of, explained
 from flowc.stdlib.retrieval.protocol import RETRIEVAL
 
 APPLICATION_ID: Final = int.from_bytes(b"flix")

@@ -11,9 +11,9 @@ import pytest
 
 import flowc
 from flowc.engine.replay import Replica
-from flowc.engine.stores import sqlite_schema
 from flowc.engine.stores.protocol import Launch
 from flowc.engine.stores.sqlite import SqliteStore
+from flowc.engine.stores.sqlite import schema as sqlite_schema
 from flowc.testing import FunctionModel, ToolCall
 
 KB = 1024

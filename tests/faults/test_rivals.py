@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from flowc.engine.stores import owners
+from flowc.engine.stores.sqlite import owners
 from tests.faults.stage import wait_until
 from tests.support.soak import SCALE
 

@@ -12,9 +12,9 @@ from functools import partial
 import pytest
 
 import flowc
-from flowc.engine.stores import sqlite_database
 from flowc.engine.stores.protocol import Launch
 from flowc.engine.stores.sqlite import SqliteStore
+from flowc.engine.stores.sqlite import database as sqlite_database
 from tests.faults.stage import wait_until
 
 ASKING = "note('a'); approve('Go?'); return note('b')"

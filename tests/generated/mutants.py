@@ -73,7 +73,7 @@ MUTANTS = {
         REPLAYS,
     ),
     "fencing: a former owner may write": Mutant(
-        "engine/stores/sqlite.py", '"id = ? AND owner = ?"', '"id = ? AND ? NOT NULL"', FROZEN
+        "engine/stores/sql/store.py", '"id = ? AND owner = ?"', '"id = ? AND ? NOT NULL"', FROZEN
     ),
 }
 

@@ -6,7 +6,7 @@ from typing import Final
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import decode, encode_unweighed
 from flowc.engine.stores.sessions import Claim, Logged
-from flowc.engine.stores.sqlite_database import Database
+from flowc.engine.stores.sqlite.database import Database
 
 _SESSION: Final = "(SELECT key FROM sessions WHERE name = ?)"
 _RUN: Final = "(SELECT key FROM runs WHERE id = ?)"

@@ -2,7 +2,7 @@
 
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import decode, encode_unweighed
-from flowc.engine.stores.sqlite_database import Database
+from flowc.engine.stores.sqlite.database import Database
 
 _LAST_CHARACTER = "\U0010ffff"
 

@@ -10,8 +10,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Final, TypeVar
 
-from flowc.engine.stores.sqlite_failures import Failure, code_of, explained
-from flowc.engine.stores.sqlite_schema import prepare, version_of
+from flowc.engine.stores.sqlite.failures import Failure, code_of, explained
+from flowc.engine.stores.sqlite.schema import prepare, version_of
 
 LOCK_SECONDS: Final = 10.0
 """How long another process may keep the store locked before this one gives up."""

@@ -11,8 +11,8 @@ from weakref import WeakValueDictionary
 from flowc.compiler.ir.node import Json
 from flowc.engine.journal import Entry
 from flowc.engine.stores.live import Live
-from flowc.engine.stores.memory_records import MemoryRecords
-from flowc.engine.stores.memory_sessions import MemorySessions
+from flowc.engine.stores.memory.records import MemoryRecords
+from flowc.engine.stores.memory.sessions import MemorySessions
 from flowc.engine.stores.protocol import FINISHED, Launch, Message, Receipt, RunInfo, Status
 
 FINISHED_RUNS_KEPT: Final = 100

@@ -14,12 +14,12 @@ from flowc.compiler.ir.semantics.codec import decode, encode, encode_unweighed
 from flowc.engine.errors import RunLost, StoreError
 from flowc.engine.journal import Entry
 from flowc.engine.stores.live import Live
-from flowc.engine.stores.owners import Owner, is_alive
 from flowc.engine.stores.protocol import FINISHED, Launch, Message, Origin, Receipt, RunInfo, Status
-from flowc.engine.stores.sqlite_database import Database
-from flowc.engine.stores.sqlite_records import SqliteRecords
-from flowc.engine.stores.sqlite_schema import SEQ_BITS
-from flowc.engine.stores.sqlite_sessions import SqliteSessions
+from flowc.engine.stores.sql.records import SqliteRecords
+from flowc.engine.stores.sql.sessions import SqliteSessions
+from flowc.engine.stores.sqlite.database import Database
+from flowc.engine.stores.sqlite.owners import Owner, is_alive
+from flowc.engine.stores.sqlite.schema import SEQ_BITS
 
 _KEY: Final = "(SELECT key FROM runs WHERE id = ?)"
 _INFO: Final = "id, flow, status, started_at, wake_at, stalled, owner"

@@ -1,0 +1,37 @@
+"""From what a person calls a store to the store."""
+
+import os
+import re
+from pathlib import Path
+
+from flowc import extras
+from flowc.engine.errors import Refused
+from flowc.engine.stores.memory import MemoryStore
+from flowc.engine.stores.protocol import Store
+from flowc.engine.stores.sqlite import SqliteStore
+
+
+def open_store(place: str | os.PathLike[str] | None) -> Store:
+    """Touches neither the disk nor the network."""
+    if place is None:
+        return MemoryStore()
+    place = os.fspath(place).removeprefix("sqlite:///")
+    if place.startswith(("postgresql://", "postgres://")):
+        extras.require("postgres", "a PostgreSQL store", Refused)
+        from flowc.engine.stores.postgres.store import PostgresStore
+
+        return PostgresStore(place, without_password(place))
+    if url := re.match(r"([a-z][a-z0-9+]+):/(/|[^/]*@)", place):  # A `Path` drops one slash.
+        raise Refused(
+            "a store is a path, or a string that is a sqlite:/// or postgresql:// URL;"
+            f" {url[1]}:{'//' if url[2] == '/' else '/'} is not supported"
+        )
+    return SqliteStore(Path(os.path.expanduser(place)))  # noqa: PTH111 (`Path`'s can raise)
+
+
+def without_password(place: str) -> str:
+    """A store's place, fit to be shown."""
+    if "://" not in place:
+        return place
+    place = re.sub(r"(?<=[?&])\w*password=[^&]*&?", "", place).rstrip("?&")
+    return re.sub(r"(://[^:/]*):.*@", r"\1@", place, flags=re.DOTALL)

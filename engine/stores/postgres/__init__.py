@@ -1,0 +1,1 @@
+"""The store for several machines. Its modules need the extra `postgres`."""
