@@ -357,21 +357,15 @@ class Map(Node):
     options: dict
     body: list
 
+    keyword = "map"
+
     def __str__(self):
-        head = f"{self.name} = map {self.item} in {self.items}"
+        head = f"{self.name} = {self.keyword} {self.item} in {self.items}"
         return f"{head}{with_(self.options)} {block(self.body)}"
 
 
-class Reduce(Node):
-    name: str
-    item: str
-    items: list
-    options: dict
-    body: list
-
-    def __str__(self):
-        head = f"{self.name} = reduce {self.item} in {self.items}"
-        return f"{head}{with_(self.options)} {block(self.body)}"
+class Reduce(Map):
+    keyword = "reduce"
 
 
 class Race(Node):
