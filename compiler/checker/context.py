@@ -40,6 +40,8 @@ class Compilation:
         self.started: set[str] = set()
         """The keys of the flows that a `start` or a `restart` begins."""
         self.restarting: set[str] = set()
+        self.transfers: dict[str, set[str]] = {}
+        """By an agent's name, the tools with which its teams let it pass a conversation on."""
         self._keys: set[str] = set()
         recorder = RECORDER.get()
         self.recorder = recorder if recorder and not recorder.compilation else None

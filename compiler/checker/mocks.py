@@ -6,13 +6,22 @@ someone. A reply is a dict with one key: `value`, `error` or `tool_calls`.
 
 from typing import Final, NamedTuple
 
-from flowc.compiler.checker import arguments, expressions, names, rules, steps, tree, waits
+from flowc.compiler.checker import (
+    arguments,
+    expressions,
+    names,
+    rules,
+    steps,
+    toolsets,
+    tree,
+    waits,
+)
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.relations import Fit
+from flowc.compiler.checker.report import listed
 from flowc.compiler.checker.symbols import UNKNOWN, Agent, Callee, Refused, Tool, Typed
 from flowc.compiler.ir.expressions import Const, ListOf
-from flowc.compiler.ir.macros import TRANSFER_TO
 from flowc.compiler.ir.types import (
     ANY,
     BOOL,
@@ -69,7 +78,7 @@ _FAILURE: Final = Record(
         "transient": Field(type=BOOL, required=False, default=Default(value=False)),
     }
 )
-_AS_A_TOOL: Final = Signature(record(task=STR), STR, None, 1)
+_AS_A_TOOL: Final = Signature(toolsets.TASK, STR, None, 1)
 
 
 def is_step(cx: Context, name: str) -> bool:
@@ -182,17 +191,18 @@ def _reply(cx: Context, node: syntax.Expr, target: _Target) -> tree.Term:
                 message = f"`{target.name}` is not an agent, so it calls no tools"
                 cx.error(Code.WRONG_ARGUMENT, node.span, message)
             wanted = node.arguments if node.arguments and not node.keywords else (node,)
-            return tree.dict_term({"tool_calls": _list([_tool_call(cx, each) for each in wanted])})
+            calls = [_tool_call(cx, each, target) for each in wanted]
+            return tree.dict_term({"tool_calls": _list(calls)})
     subject = f"the reply of `{target.name}`"
     return tree.dict_term({"value": expressions.expect(cx, node, target.gives, subject)})
 
 
-def _tool_call(cx: Context, node: syntax.Expr) -> tree.Term:
+def _tool_call(cx: Context, node: syntax.Expr, caller: _Target) -> tree.Term:
     """A call as a model would ask for it. Arguments may be missing, since `bind` supplies some."""
+    transfers = cx.compilation.transfers.get(caller.key.removeprefix("agent:"), set())
     match node:
         case syntax.Call(callee=syntax.Name(text=name), arguments=(), keywords=()):
-            receiver = cx.symbols.get(name.removeprefix(TRANSFER_TO))
-            if name not in cx.symbols and isinstance(receiver, Callee):
+            if name in transfers:
                 return Const(value={"name": name, "arguments": {}})
     if not (
         isinstance(node, syntax.Call)
@@ -200,7 +210,10 @@ def _tool_call(cx: Context, node: syntax.Expr) -> tree.Term:
         and isinstance(callee := cx.symbols.get(node.callee.text), Callee)
     ):
         message = "`tool_call` takes calls of tools, flows or agents"
-        cx.error(Code.WRONG_ARGUMENT, node.span, message, 'write `tool_call(search("bees"))`')
+        help = 'write `tool_call(search("bees"))`'
+        if transfers:
+            help += f"; `{caller.name}` also has {listed(sorted(transfers))}"
+        cx.error(Code.WRONG_ARGUMENT, node.span, message, help)
         return UNKNOWN.term
     name = node.callee.text
     signature = _AS_A_TOOL if isinstance(callee, Agent) else callee.signature.get()

@@ -2,6 +2,8 @@
 
 import pytest
 
+import flowc
+
 TEAMS = {
     "sequential": "",
     "parallel": "merge = b",
@@ -60,3 +62,11 @@ def test_a_team_can_be_made_to_fail(outcome):
 )
 def test_a_mistake_says_what_to_mock(outcome, body, said):
     assert said in outcome(file_with("router", body)).message
+
+
+@pytest.mark.parametrize(
+    ("kind", "taker", "help"), [("swarm", "a", "also has `transfer_to_b`"), ("router", "b", "bees")]
+)
+def test_a_mock_makes_only_the_transfers_that_its_agent_has(kind, taker, help):
+    with pytest.raises(flowc.CompileError, match=help):
+        flowc.loads(file_with(kind, f"mock(a, tool_call(transfer_to_{taker}()))"))

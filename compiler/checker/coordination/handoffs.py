@@ -37,6 +37,8 @@ def _arrange(is_allowed: Callable[[int, int], bool], cx: Context, draft: Draft) 
         return replace(draft.profile, complete=False)
     _check_reach(cx, draft, transitions)
     _check_tool_names(cx, draft, transitions)
+    for member in draft.members:
+        _note_transfers(cx, member, transitions[member.name])
     flows = [member.name for member in draft.members if not isinstance(member.callee, Agent)]
     return replace(
         draft.profile,
@@ -105,6 +107,11 @@ def _check_tool_names(cx: Context, draft: Draft, transitions: _Transitions) -> N
         for name in sorted(reserved.intersection(tool.name for tool in tools)):
             message = f"`{member.name}` has a tool `{name}`, and the team needs that name"
             cx.error(Code.DUPLICATE, draft.span, message, "rename the tool")
+
+
+def _note_transfers(cx: Context, giver: Offered, takers: list[str]) -> None:
+    tools = cx.compilation.transfers.setdefault(giver.callee.name, set())
+    tools.update(TRANSFER_TO + taker for taker in takers)
 
 
 def _seat(cx: Context, member: Offered, takers: list[str]) -> "members.Seat":
