@@ -101,8 +101,10 @@ class Custody:
             asker=host.asker and partial(self._ask, host.asker, replica.launch.id),
             present=partial(self._present, host),
         )
-        if host.elsewhere:
-            return host.elsewhere.refer(replica, host)
+        if elsewhere := host.elsewhere:
+            is_followed = replica.launch.id in self._kept  # One call is enough to hear it, and ask.
+            quiet = replace(host, listeners=(), asker=None)
+            return elsewhere.refer(replica, quiet if is_followed else host)
         if host.underway:
             host.underway()
         kind = RestartingTenure if replica.interpreter.program.module.started else Tenure

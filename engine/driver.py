@@ -17,6 +17,7 @@ from flowc.engine.commits import Committer
 from flowc.engine.custody import POLL_SECONDS, Custody
 from flowc.engine.errors import Conflict, Refused, StoreError
 from flowc.engine.families import Family, Offspring
+from flowc.engine.following import Follower
 from flowc.engine.holdings import Parcel, hold, unpacked
 from flowc.engine.hosts import Host, Hosting, Keeping
 from flowc.engine.inbox import admit
@@ -29,6 +30,7 @@ from flowc.engine.stores.protocol import Launch, Message
 from flowc.engine.succession import create, latest_of
 from flowc.engine.views import Run, final_status, view_of
 
+_LEAST_PAUSE: Final = 0.01
 _IN_MID_STEP: Final = ("running", "interrupted")
 
 
@@ -258,21 +260,31 @@ class Driver:
         run_id = replica.launch.id
         if host.underway:
             host.underway()
-        claim, recover = (
-            partial(self._custody.claim, run_id, host),
-            partial(self._custody.recover, replica, host),
-        )
-        was_owned = False
-        while True:
-            status = self.archive.info(run_id).status
-            receipt = self._store.receipt(ticket) if ticket else None
-            has_been_driven = bool(receipt) if ticket else was_owned
-            if (receipt and receipt.refusal) or (has_been_driven and status not in _IN_MID_STEP):
-                return self.archive.run(run_id)
-            if status != "running" and (run := await self._custody.own(run_id, claim, recover)):
-                return run
-            was_owned = True
-            await asyncio.sleep(POLL_SECONDS)
+        claim, was_owned = partial(self._custody.claim, run_id, host), False
+        # A handle lends one listener to each of its calls, and it must hear nothing twice.
+        onlookers = [host.onlooker] if host.onlooker and run_id not in self._custody else []
+        with Follower(replica, replace(host, listeners=onlookers), self.resources) as follower:
+            while True:
+                status = self.archive.info(run_id).status
+                receipt = self._store.receipt(ticket) if ticket else None
+                if receipt and receipt.refusal:
+                    return self.archive.run(run_id)
+                if onlookers and (was_owned or status == "running"):
+                    follower.catch_up()
+                if (receipt if ticket else was_owned) and status not in _IN_MID_STEP:
+                    run = self.archive.run(run_id)
+                    follower.ended(host.present(run))
+                    return run
+                recover = partial(self._custody.recover, follower.replica, host)
+                if status != "running" and (
+                    ended := await self._custody.own(run_id, claim, recover)
+                ):
+                    return ended
+                was_owned = True
+                await asyncio.sleep(
+                    _LEAST_PAUSE
+                )  # A busy run has news thousands of times a second.
+                await follower.changed(POLL_SECONDS)
 
 
 async def _host_of(replica: Replica, hosting: Hosting) -> Host:

@@ -55,6 +55,8 @@ class Host:
     """Dresses a run as the caller should see it."""
     underway: Callable[[], object] | None = None
     """Called once the request can no longer be refused."""
+    onlooker: Listener | None = None
+    """The one of the listeners that also hears the run while another call is driving it."""
     anew: Hosting | None = None
     """Gives the host for another graph, if the run is migrated before it has been claimed."""
     elsewhere: Elsewhere | None = None

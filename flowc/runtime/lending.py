@@ -19,6 +19,7 @@ from flowc.engine.effects import Handler
 from flowc.engine.events import Listener
 from flowc.engine.hosts import Host
 from flowc.engine.interpreter.program import Program
+from flowc.engine.relaying import Relay
 from flowc.engine.resources import Resources
 from flowc.engine.stores.memory import MemoryStore
 from flowc.engine.stores.protocol import Launch, Store
@@ -96,7 +97,8 @@ class Lender:
         shared: bool = True,
     ) -> Host:
         """Unless `shared`, the engine's own listeners are left out."""
-        listeners = [plain_listener(loans.get("on_event"))]
+        own = plain_listener(loans.get("on_event"))
+        listeners = [Relay(self._store.live), own]
         if shared:
             listeners = [self._on_event, *self._listeners, *listeners, self._tracing.listener()]
         ask = loans.get("on_question") or self._on_question
@@ -107,6 +109,7 @@ class Lender:
             self._edges,
             self.present,
             underway,
+            own,
         )
 
     def present(self, run: Run) -> Run:

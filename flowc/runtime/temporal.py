@@ -82,7 +82,6 @@ async def serving(
     """With no `queues`, it serves the workflows and every call that names no queue."""
     extras.require("temporal", "a Temporal worker", Refused)
     from flowc.binding.runs import upgrade_successors
-    from flowc.engine.following import relay
     from flowc.engine.temporal import service
     from flowc.engine.temporal.attendant import Attendant
     from flowc.engine.temporal.connection import Connections
@@ -90,7 +89,7 @@ async def serving(
     assert core.temporal
     driver = core.worker().driver
     connection = await driver.resources.get(Connections).to(core.temporal)
-    audience = watch(core.lender.host({"on_event": relay(core.store.live)}, {}))
+    audience = watch(core.lender.host({}, {}))
     attendant = Attendant(driver, connection, audience, partial(_outfit, core, watch))
     upgrade_successors(driver.resources)
     core.serves_temporal = True

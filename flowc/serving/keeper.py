@@ -86,10 +86,6 @@ class Keeper:
             self._worker.let_go(self._worker.attended())
             self._worker.oversee = None
 
-    def stall_of(self, run_id: str) -> str | None:
-        """Why the run is getting nowhere, whichever keeper has found that it is."""
-        return self._engine._core.archive.info(run_id).stalled
-
     async def drain(self) -> None:
         """Start nothing more, and let each run go once its calls in flight have been journaled."""
         await self._temporal.aclose()

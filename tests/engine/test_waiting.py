@@ -70,3 +70,28 @@ def test_questions_can_be_answered_inline_while_other_branches_go_on(world):
         run = world.loop.run(engine.arun(flow))
     assert [question.shows for question in run.waiting] == ["Later?"]
     assert round(world.times[0]) == 1
+
+
+def test_a_call_that_joins_a_run_hears_the_rest_of_it(tmp_path):
+    flow = flowc.loads("tool first()\ntool second()\nflow main() { first(); second() }")
+    heard = []
+
+    async def story():
+        has_joined = asyncio.Event()
+        tools = {"first": has_joined.wait, "second": lambda: None}
+
+        def hear(event):
+            heard.append((type(event).__name__, getattr(event, "function", None)))
+            has_joined.set()
+
+        engines = [flowc.Engine(tmp_path / "runs.db", tools=tools) for _ in range(2)]
+        async with engines[0] as driving, engines[1] as joining:
+            await driving.astart(flow, id="shared")
+            return await joining.arun(flow, id="shared", on_event=hear)
+
+    assert asyncio.run(story()).status == "completed"
+    assert [it for it in heard if it[0] in ("StepFinished", "RunEnded")] == [
+        ("StepFinished", "first"),
+        ("StepFinished", "second"),
+        ("RunEnded", None),
+    ]

@@ -121,16 +121,16 @@ def test_a_missing_tool_is_flagged_backed_off_and_left_to_a_keeper_that_has_it(p
     async def story(site):
         await site.engine().arun(NAP, id="r")
         lacking, tries = site.engine(work=None), []
-        take_up = lacking._take_up
-        lacking._take_up = lambda *args: tries.append(args) or take_up(*args)
-        async with Keeper(lacking) as keeper:
+        take_up = lacking._core.take_up
+        lacking._core.take_up = lambda *args, **more: tries.append(args) or take_up(*args, **more)
+        async with Keeper(lacking):
             await asyncio.sleep(150)
-            assert "work" in keeper.stall_of("r")
+            assert "work" in site.engine().get("r").stalled
             assert lacking.get("r").to_json()["stalled"] == lacking.list()[0].stalled
             assert 2 <= len(tries) <= 7
             async with Keeper(site.engine()):
                 await asyncio.sleep(0.5)
-                assert keeper.stall_of("r") is None
+                assert site.engine().get("r").stalled is None
                 await asyncio.sleep(1)
             assert lacking.get("r").output == 1
 
@@ -158,7 +158,7 @@ def test_a_run_that_keeps_killing_its_process_is_backed_off_and_flagged(play):
         for _ in range(40):
             keeper = await Keeper(engine := site.engine(seconds=99)).__aenter__()
             await asyncio.sleep(0.5)
-            flags.add(keeper.stall_of("r"))
+            flags.add(site.engine().get("r").stalled)
             keeper._heart.cancel()
             await engine.aclose()
         assert 3 <= len(site.calls) <= 7
@@ -179,14 +179,14 @@ def test_a_silent_step_is_flagged_until_it_shows_progress(play):
         return n
 
     async def story(site):
-        async with Keeper(engine := site.engine(work=work), stall_after=10) as keeper:
+        async with Keeper(engine := site.engine(work=work), stall_after=10):
             await engine.astart(TWICE, id="r")
             await asyncio.sleep(9)
-            assert keeper.stall_of("r") is None
+            assert site.engine().get("r").stalled is None
             await asyncio.sleep(2)
             assert "no progress for 10 seconds" in site.engine().get("r").stalled
             await asyncio.sleep(20)
-            assert keeper.stall_of("r") is None
+            assert site.engine().get("r").stalled is None
 
     play(story)
 
