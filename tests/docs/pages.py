@@ -7,6 +7,7 @@
 | `flow E0100`, `python E0019` | left to test_diagnostics.py |
 | `flow served` | saved, but compiled only by the console: it needs a server |
 | `python`, unless it is saved | run; it must print the `text` block that follows it, or nothing |
+| `python langgraph`, `python crewai` | not run: it is another library's program, for comparison |
 | `console` | each `$` command is run, and must print what is shown; `...` stands for any text |
 | `sh` | not run: it installs something, or needs a provider's key |
 """
