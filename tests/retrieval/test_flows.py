@@ -131,5 +131,5 @@ def test_the_example_answers_from_the_manual(engine, monkeypatch):
         question = {"question": "What does the circuit breaker do?"}
         assert engine.run(flow, question, model="openai-chat/m").output == "See the manual."
     asked, found = (request["messages"][-1]["content"] for request in model.requests)
-    assert "Source: resilience.md" in asked
+    assert "Source: models.md" in asked
     assert '"source":"retrieval.md"' in found
