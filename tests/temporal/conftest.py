@@ -51,13 +51,18 @@ class Site:
         return histories(self.address, self.caller, run_id)
 
 
-def histories(address, engine, run_id):
-    """Those of the run's workflow, one for each time that it has continued as new."""
+def workflow_id(engine, run_id):
     with (store := engine._core.store).transaction():
-        id = f"{prefix_of(store)}/{run_id}"
+        return f"{prefix_of(store)}/{run_id}"
+
+
+def histories(address, engine, run_id):
+    """Those of the run's workflow, once it has ended: one more for each continuation as new."""
+    id = workflow_id(engine, run_id)
 
     async def read():
         client, found, execution = await Client.connect(address), [], None
+        await client.get_workflow_handle(id).result()
         while True:
             found.insert(0, await client.get_workflow_handle(id, run_id=execution).fetch_history())
             started = found[0].events[0].workflow_execution_started_event_attributes

@@ -5,13 +5,16 @@ import socket
 import threading
 import time
 from collections import Counter
+from datetime import timedelta
 
 import pytest
+from temporalio.client import Client
 
 import flowc
 from flowc import events
 from flowc.engine.temporal import vigil, workflow
 from flowc.testing import FunctionModel, ScriptedModel, tool_call
+from tests.temporal.conftest import workflow_id
 
 DOUBLING = """
 tool double(n: int) -> int
@@ -290,6 +293,34 @@ def test_a_long_run_continues_as_new_and_a_wide_one_keeps_to_its_limit(site, mon
     assert (run.output, len(calls)) == (list(range(40)), 40)
     assert max(calls) <= 4
     assert len(site.histories(run.id)) > 2
+
+
+def test_resuming_gives_a_new_workflow_to_a_run_that_has_lost_its_own(site):
+    handle = site.caller.start(site.flow(DOUBLING), {"n": 1})
+
+    async def terminate():
+        client = await Client.connect(site.address)
+        await client.get_workflow_handle(workflow_id(site.caller, handle.id)).terminate()
+
+    asyncio.run(terminate())
+    site.worker(tools={"double": double})
+    assert site.caller.get(handle.id).status == "running"
+    assert site.engine().resume(handle.id).output == 4
+
+
+def test_a_tool_that_blocks_its_workers_loop_misses_no_heartbeat(site, monkeypatch):
+    monkeypatch.setattr(workflow, "HEARTBEAT_TIMEOUT", timedelta(seconds=3))
+    calls = []
+
+    async def hog():
+        calls.append(1)
+        time.sleep(5)
+
+    site.worker(tools={"hog": hog})
+    run = site.caller.run(site.flow("tool hog()\nflow main() { hog() }"))
+    scheduled = site.histories(run.id)[0].events
+    assert max(it.activity_task_started_event_attributes.attempt for it in scheduled) <= 1
+    assert calls == [1]
 
 
 def test_a_busy_loop_goes_on_in_slices(site):
