@@ -53,6 +53,7 @@ class Announcer:
         )
         self._listeners = [it for it in listeners if type(it) is not Relay]
         self._relay = next((it for it in listeners if type(it) is Relay), None)
+        self._streaming: set[str] = set()
         self._edges = edges
         self.is_heard = has_audience(listeners)
         self._under_way: dict[str, tuple[Place, StepKind]] = {}
@@ -142,6 +143,9 @@ class Announcer:
         path, step, agent = _place(operation.id, operation.frame, operation.frame.step)
         event = kind(self._run_id, path, value, step=step, agent=agent)
         if self._relay:
+            if kind is events.TextStreamed and path not in self._streaming:
+                self._streaming.add(path)
+                self._relay.begin_text(self._run_id, path)
             self._relay(event)
         self.repeat(event)
 

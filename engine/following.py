@@ -1,68 +1,24 @@
 """Tells of a run that is driven elsewhere, from its journal, as a tenure would tell of its own."""
 
-import asyncio
-from collections import deque
 from collections.abc import Iterable
-from contextlib import suppress
-from typing import Final, Self
+from dataclasses import replace
+from typing import Self
 
-from flowc.compiler.ir.effects import WARN_EFFECT
-from flowc.compiler.ir.node import Json
+from flowc.compiler.ir.effects import MODEL_EFFECT, WARN_EFFECT
+from flowc.compiler.ir.states import OK
 from flowc.engine.announcer import Announcer
 from flowc.engine.archive import Archive
 from flowc.engine.errors import Refused
-from flowc.engine.events import Event, Warned
+from flowc.engine.events import Event, TextStreamed, Warned
 from flowc.engine.hosts import Host
 from flowc.engine.interpreter.core import Command, Report, Start, Stop
 from flowc.engine.journal import Entry
 from flowc.engine.migrations import latest_move
-from flowc.engine.relaying import event_of
 from flowc.engine.replay import Replica, replay_with_rewinds
 from flowc.engine.resources import Resources
-from flowc.engine.stores.live import Live
+from flowc.engine.subscriptions import Subscription
 from flowc.engine.tenure import idle_status
 from flowc.engine.views import Run
-
-_REPORTS_KEPT: Final = 10_000
-
-
-class Subscription:
-    """What is said of one run while this is entered, for a task to wait on."""
-
-    def __init__(self, live: Live, run_id: str) -> None:
-        self._live, self._run_id = live, run_id
-        self._reports: deque[Event] = deque(maxlen=_REPORTS_KEPT)
-        self._has_news = asyncio.Event()
-        self.has_moved = False
-        """Set at word of a commit, for its reader to clear."""
-
-    def __enter__(self) -> Self:
-        self._loop = asyncio.get_running_loop()
-        self._leave = self._live.listen(self._hear)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._leave()
-
-    async def changed(self, timeout: float) -> None:
-        """Returns early if anything has been said since it last returned."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                await self._has_news.wait()
-        self._has_news.clear()
-
-    def take_reports(self) -> list[Event]:
-        return [self._reports.popleft() for _ in range(len(self._reports))]
-
-    def _hear(self, run_id: str, note: Json) -> None:
-        if run_id != self._run_id:
-            return
-        if report := event_of(run_id, note):
-            self._reports.append(report)
-        else:
-            self.has_moved = True
-        with suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(self._has_news.set)
 
 
 class Follower:
@@ -73,6 +29,7 @@ class Follower:
         self._subscription = Subscription(self._store.live, self._run_id)
         self._reports: dict[str, list[Event]] = {}
         """By step, those that have come before the entry that starts it has been read."""
+        self._texts: dict[str, list[TextStreamed]] = {}
         self._adopt(replica)
 
     def __enter__(self) -> Self:
@@ -155,6 +112,7 @@ class Follower:
     def _apply(self, entry: Entry) -> None:
         operation = self.replica.interpreter.pending.get(entry.subject)
         self._tell_reports([entry.subject])
+        self._finish_text(entry)
         commands = self.replica.apply(entry)
         if operation and operation.kind == "answer" and entry.kind == "result":
             commands.insert(0, Stop(operation))
@@ -197,6 +155,16 @@ class Follower:
         for step in steps:
             for report in self._reports.pop(step, ()):
                 self._announcer.repeat(report)
+                if isinstance(report, TextStreamed):
+                    self._texts.setdefault(step, []).append(report)
+
+    def _finish_text(self, entry: Entry) -> None:
+        """A reply can be read from the journal before the last of its pieces have arrived."""
+        pieces = self._texts.pop(entry.subject, None)
+        if pieces and (entry.kind, entry.label, entry.outcome) == ("result", MODEL_EFFECT, OK):
+            told, whole = "".join(it.text for it in pieces), entry.value.get("text") or ""
+            if whole != told and whole.startswith(told):
+                self._announcer.repeat(replace(pieces[0], text=whole.removeprefix(told)))
 
     def _give_up_on(self, steps: Iterable[str]) -> None:
         """They have ended. Only a warning is still worth having."""

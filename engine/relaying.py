@@ -22,6 +22,14 @@ class Relay:
                 names = "path", "step", "agent", field
                 self._live.say(event.run_id, {name: getattr(event, name) for name in names})
 
+    def begin_text(self, run_id: str, path: str) -> None:
+        """Whatever text this step has streamed before was that of an attempt which is lost."""
+        self._live.say(run_id, {"begins": path})
+
+
+def step_begun_in(note: Json) -> str | None:
+    return note.get("begins") if isinstance(note, dict) else None
+
 
 def event_of(run_id: str, note: Json) -> Event | None:
     """None if the note is not a relay's."""

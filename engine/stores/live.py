@@ -16,6 +16,11 @@ class Live:
     def __init__(self) -> None:
         self._hearers: list[Hearer] = []
 
+    @property
+    def tells_of_commits(self) -> bool:
+        """Whether every owner's commits are spoken of here, for now. If so, polls can be few."""
+        return False
+
     def say(self, run_id: str, note: Json = None) -> None:
         """Never blocks, and never fails."""
         for hearer in tuple(self._hearers):

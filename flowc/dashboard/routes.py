@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated, Final, Literal
 
 import orjson
@@ -37,7 +38,7 @@ def router(
     routes = APIRouter(include_in_schema=False)  # They serve the pages, and change with them.
     store, level = engine._core.store, engine._core.tracing.capture
     chronicles, streams = Chronicles(engine._core.archive), Streams()
-    engine.listen(streams)
+    store.live.listen(streams.hear)
 
     @contextmanager
     def run_of(id: str) -> Iterator[Chronicle]:
@@ -94,12 +95,13 @@ def router(
     def get_step(id: str, path: str) -> Response:
         with run_of(id) as run:
             visit = _visit(run, path)
-            is_streaming = visit.ended is None and level != "off"
+            is_open = partial(_is_open, run)
+            streaming = streams.text_in(id, path, is_open) if level != "off" else None
             return _json(
                 Timeline(run, level).row(visit)
                 | sources_of(run).around(visit.step.state.position)
                 | contents_of(visit, run, store.media(id), level)
-                | {"streaming": streams.text_in(id, path) if is_streaming else None}
+                | {"streaming": streaming}
             )
 
     @routes.get("/runs/{id:path}/media/{media_id}")
@@ -119,6 +121,10 @@ def _visit(run: Chronicle, path: str) -> Visit:
     if (visit := run.visits.get(path)) and visit.known_as:
         return visit
     raise HTTPException(404, f"run {run.launch.id} has no step {path}")
+
+
+def _is_open(run: Chronicle, path: str) -> bool:
+    return path in run.visits and run.visits[path].ended is None
 
 
 def _json(body: Json) -> Response:

@@ -1,9 +1,8 @@
 """A run's events, read from its journal, so that it is no matter which process drives it."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import fields
 from time import monotonic
 from typing import Annotated, Final
@@ -16,20 +15,24 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 from flowc.compiler.ir.node import Json
 from flowc.engine.archive import Archive
 from flowc.engine.errors import Refused
-from flowc.engine.events import Event, TextStreamed
+from flowc.engine.events import TextStreamed
 from flowc.engine.journal import Entry
 from flowc.engine.stores.protocol import FINISHED, Status
+from flowc.engine.subscriptions import Subscription
 from flowc.runtime.engine import Engine
 from flowc.server.problems import described, known_run
 
 _POLL_SECONDS: Final = 0.1
+_NET_SECONDS: Final = 1.0
+"""The poll of a store that tells of its commits, since word of one may be lost."""
+_REST_SECONDS: Final = 0.02
+"""The least time between two chunks, however busy the run."""
 _REPLAY_SECONDS: Final = 1.0
 """How often a busy run is replayed, to see whether it has asked something."""
-_TEXTS_KEPT: Final = 10_000
 _ENTRY_FIELDS: Final = [field.name for field in fields(Entry)]
 
 
-class _Follower:
+class _Reader:
     """The start is event 1, entry n is event n + 1, and the end follows the last entry.
 
     If a failed run is resumed, its `rewind` entry takes the number that its end had.
@@ -78,45 +81,27 @@ class _Follower:
         return _event(name, data, str(id))
 
 
-class _Texts:
-    """What models are saying in this process, for those who follow their runs."""
-
-    def __init__(self) -> None:
-        self._readers: dict[str, dict[int, deque[TextStreamed]]] = {}
-
-    def hear(self, event: Event) -> None:
-        """Any thread may call it."""
-        if isinstance(event, TextStreamed):
-            for queue in list(self._readers.get(event.run_id, {}).values()):
-                queue.append(event)
-
-    @contextmanager
-    def of(self, run_id: str) -> Iterator[deque[TextStreamed]]:
-        queue: deque[TextStreamed] = deque(maxlen=_TEXTS_KEPT)
-        readers = self._readers.setdefault(run_id, {})
-        readers[id(queue)] = queue
-        try:
-            yield queue
-        finally:
-            del readers[id(queue)]
-            if not readers:
-                del self._readers[run_id]
-
-
 def router(engine: Engine) -> APIRouter:
-    routes, texts = APIRouter(), _Texts()
-    engine.listen(texts.hear)
+    routes, live = APIRouter(), engine._core.store.live
 
     async def stream(run_id: str, last_id: int) -> AsyncIterator[bytes]:
-        follower = _Follower(engine._core.archive, run_id, last_id)
-        with texts.of(run_id) as heard, suppress(Refused):  # A client that reconnects is told why.
+        reader = _Reader(engine._core.archive, run_id, last_id)
+        # A client that reconnects is told why it was refused.
+        with Subscription(live, run_id) as word, suppress(Refused):
+            due = 0.0
             while True:
-                news = await asyncio.to_thread(follower.news)
-                if chunk := b"".join(_text(heard.popleft()) for _ in range(len(heard))) + news:
+                news = b""
+                if word.has_moved or monotonic() >= due:
+                    word.has_moved = False
+                    due = monotonic() + (_NET_SECONDS if live.tells_of_commits else _POLL_SECONDS)
+                    news = await asyncio.to_thread(reader.news)
+                texts = (it for it in word.take_reports() if isinstance(it, TextStreamed))
+                if chunk := b"".join(map(_text, texts)) + news:
                     yield chunk
-                if follower.has_ended:
+                if reader.has_ended:
                     return
-                await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.sleep(_REST_SECONDS)
+                await word.changed(due - monotonic())
 
     @routes.get(
         "/runs/{id:path}/events",
