@@ -1,11 +1,12 @@
 """What a driver asks of a store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Final, Literal, Protocol, TypeAlias
 
 from flowc.compiler.ir.node import Json, frozen
+from flowc.engine.errors import RunLost
 from flowc.engine.journal import Entry
 from flowc.engine.stores.live import Live
 from flowc.engine.stores.records import Records
@@ -94,12 +95,15 @@ class Store(Protocol):
     def live(self) -> Live: ...
 
     def transaction(self) -> AbstractContextManager[None]:
-        """All or nothing, and durable once it has ended."""
+        """All or nothing, and durable once it has ended.
+
+        What it reads stays true until then, but for the journals of runs that others own.
+        """
 
     def close(self) -> None: ...
 
     def beside(self, suffix: str) -> Path | None:
-        """Where a file of its own may be kept for this store. None if it keeps nothing on disk."""
+        """Where a file of its own may be kept for this store. None if it is not a file itself."""
 
     def launch(self, run_id: str) -> Launch | None: ...
 
@@ -152,6 +156,18 @@ class Store(Protocol):
 
     def append(self, run_id: str, entries: Sequence[Entry], snapshot: bytes | None) -> None:
         """A snapshot, if given, replaces the run's last."""
+
+    def append_by_commit(
+        self,
+        run_id: str,
+        entries: Sequence[Entry],
+        snapshot: bytes | None,
+        on_lost: Callable[[RunLost], None],
+    ) -> None:
+        """An `append` that nothing else in the transaction reads or depends on.
+
+        The store may send it with the commit, and then tells `on_lost` what it would have raised.
+        """
 
     def release(self, run_id: str, status: Status, wake_at: float | None) -> bool:
         """Let the run go. False, and still claimed, if its inbox is not empty."""

@@ -2,13 +2,14 @@
 
 import itertools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Final
 from weakref import WeakValueDictionary
 
 from flowc.compiler.ir.node import Json
+from flowc.engine.errors import RunLost
 from flowc.engine.journal import Entry
 from flowc.engine.stores.live import Live
 from flowc.engine.stores.memory.records import MemoryRecords
@@ -154,6 +155,15 @@ class MemoryStore:
         run = self._runs[run_id]
         run.entries += entries
         run.snapshot = snapshot or run.snapshot
+
+    def append_by_commit(
+        self,
+        run_id: str,
+        entries: Sequence[Entry],
+        snapshot: bytes | None,
+        on_lost: Callable[[RunLost], None],
+    ) -> None:
+        self.append(run_id, entries, snapshot)
 
     def release(self, run_id: str, status: Status, wake_at: float | None) -> bool:
         run = self._runs[run_id]

@@ -1,13 +1,13 @@
-"""The records of a SQLite store."""
+"""The records of a SQL store."""
 
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import decode, encode_unweighed
-from flowc.engine.stores.sqlite.database import Database
+from flowc.engine.stores.sql.database import Database
 
 _LAST_CHARACTER = "\U0010ffff"
 
 
-class SqliteRecords:
+class SqlRecords:
     def __init__(self, database: Database) -> None:
         self._read, self._write = database.read, database.write
 
@@ -26,11 +26,12 @@ class SqliteRecords:
 
     def put(self, kind: str, key: str, value: Json, run_id: str | None = None) -> None:
         self._write(
-            "INSERT OR REPLACE INTO records VALUES (?, ?, (SELECT key FROM runs WHERE id = ?), ?)",
+            "INSERT INTO records VALUES (?, ?, (SELECT key FROM runs WHERE id = ?), ?)"
+            " ON CONFLICT (kind, key) DO UPDATE SET run = excluded.run, value = excluded.value",
             kind,
             key,
             run_id,
-            encode_unweighed(value),
+            encode_unweighed(value).decode(),
         )
 
     def delete(self, kind: str, key: str) -> None:

@@ -1,4 +1,4 @@
-"""Sessions, in a SQLite store."""
+"""Sessions, in a SQL store."""
 
 from collections.abc import Iterable, Mapping
 from typing import Final
@@ -6,7 +6,7 @@ from typing import Final
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import decode, encode_unweighed
 from flowc.engine.stores.sessions import Claim, Logged
-from flowc.engine.stores.sqlite.database import Database
+from flowc.engine.stores.sql.database import Database
 
 _SESSION: Final = "(SELECT key FROM sessions WHERE name = ?)"
 _RUN: Final = "(SELECT key FROM runs WHERE id = ?)"
@@ -17,14 +17,15 @@ _DELETE_UNSHARED_MEDIA: Final = (
 )
 
 
-class SqliteSessions:
+class SqlSessions:
     def __init__(self, database: Database) -> None:
         self._read, self._write = database.read, database.write
+        self._draw_ticket = database.draw_ticket
 
     def log(self, session: str) -> list[Logged]:
         rows = self._read(
             "SELECT turn, position, message FROM session_messages"
-            f" WHERE session = {_SESSION} ORDER BY place",
+            f" WHERE session = {_SESSION} ORDER BY key",
             session,
         )
         return [Logged(turn, position, decode(message)) for turn, position, message in rows]
@@ -34,15 +35,16 @@ class SqliteSessions:
     ) -> None:
         self._write(
             "INSERT INTO sessions (name, written_at, ttl) VALUES (?, ?, ?) ON CONFLICT (name)"
-            " DO UPDATE SET written_at = excluded.written_at, ttl = coalesce(excluded.ttl, ttl)",
+            " DO UPDATE SET written_at = excluded.written_at,"
+            " ttl = coalesce(excluded.ttl, sessions.ttl)",
             session,
             at,
             ttl,
         )
         for position, message in messages.items():
             self._write(
-                "INSERT OR IGNORE INTO session_messages (session, turn, position, at, message)"
-                f" VALUES ({_SESSION}, ?, ?, ?, ?)",
+                "INSERT INTO session_messages (session, turn, position, at, message)"
+                f" VALUES ({_SESSION}, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                 session,
                 turn,
                 position,
@@ -70,8 +72,9 @@ class SqliteSessions:
     def keep_media(self, session: str, run_id: str, media_ids: Iterable[str]) -> None:
         for media_id in media_ids:
             self._write(
-                f"INSERT OR IGNORE INTO session_holdings SELECT {_SESSION}, media, type, name, size"
-                f" FROM holdings WHERE run = {_RUN} AND media = ?",
+                "INSERT INTO session_holdings SELECT key, media, type, holdings.name, size"
+                f" FROM sessions, holdings WHERE sessions.name = ? AND run = {_RUN} AND media = ?"
+                " ON CONFLICT DO NOTHING",
                 session,
                 run_id,
                 media_id,
@@ -79,8 +82,8 @@ class SqliteSessions:
 
     def lend_media(self, session: str, run_id: str) -> None:
         self._write(
-            f"INSERT OR IGNORE INTO holdings SELECT {_RUN}, media, type, name, size"
-            f" FROM session_holdings WHERE session = {_SESSION}",
+            "INSERT INTO holdings SELECT key, media, type, name, size FROM runs, session_holdings"
+            f" WHERE id = ? AND session = {_SESSION} ON CONFLICT DO NOTHING",
             run_id,
             session,
         )
@@ -93,7 +96,9 @@ class SqliteSessions:
 
     def enqueue(self, session: str, run_id: str, path: str) -> Claim:
         self._write(
-            f"INSERT OR IGNORE INTO session_claims (session, run, path) VALUES (?, {_RUN}, ?)",
+            f"INSERT INTO session_claims (ticket, session, run, path) VALUES (?, ?, {_RUN}, ?)"
+            " ON CONFLICT DO NOTHING",
+            self._draw_ticket(),
             session,
             run_id,
             path,
@@ -101,7 +106,7 @@ class SqliteSessions:
         return self._claims("session = ? AND id = ? AND path = ?", session, run_id, path)[0]
 
     def grant(self, ticket: int) -> None:
-        self._write("UPDATE session_claims SET granted = 1 WHERE ticket = ?", ticket)
+        self._write("UPDATE session_claims SET granted = TRUE WHERE ticket = ?", ticket)
 
     def withdraw(self, ticket: int) -> None:
         self._write("DELETE FROM session_claims WHERE ticket = ?", ticket)

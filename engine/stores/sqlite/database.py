@@ -77,11 +77,13 @@ class Database:
         with self.lock:
             return self._patiently(fetch)
 
-    def write(self, statement: str, *parameters: object) -> sqlite3.Cursor:
-        return self.cursor.execute(statement, parameters)
+    def write(self, statement: str, *parameters: object) -> int:
+        return self.cursor.execute(statement, parameters).rowcount
+
+    def draw_ticket(self) -> None:
+        return None
 
     def try_to_write(self, statement: str, *parameters: object) -> bool:
-        """A transaction of one statement, which gives up quickly and quietly."""
         with self.lock:
             try:
                 self.write(statement, *parameters)

@@ -17,7 +17,27 @@ from typing import Final
 LEASE_SECONDS: Final = 60.0
 
 
-class Owner:
+class Owners:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._own: _Lease | None = None
+        self.name: str | None = None
+
+    def join(self) -> str:
+        self._own = self._own or _Lease(self._folder)
+        self.name = self._own.name
+        return self.name
+
+    def is_alive(self, name: str) -> bool:
+        return _is_fresh(self._folder / name) and _is_locked(self._folder / name)
+
+    def leave(self) -> None:
+        if self._own:
+            self._own.close()
+        self._own = self.name = None
+
+
+class _Lease:
     def __init__(self, folder: Path) -> None:
         self.name = uuid.uuid4().hex
         self._file = folder / self.name
@@ -39,10 +59,6 @@ class Owner:
         while not self._closed.wait(LEASE_SECONDS / 6):
             with suppress(OSError):
                 self._file.touch()
-
-
-def is_alive(folder: Path, name: str) -> bool:
-    return _is_fresh(folder / name) and _is_locked(folder / name)
 
 
 def _sweep(folder: Path) -> None:

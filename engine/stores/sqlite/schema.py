@@ -26,19 +26,21 @@ MIGRATIONS: Final[tuple[tuple[str, ...], ...]] = (
             status TEXT NOT NULL,
             owner TEXT,
             started_at REAL NOT NULL,
-            wake_at REAL
+            wake_at REAL,
+            stalled TEXT
         )""",
         # An index ends with the key, so each of these lists its runs in order of age.
         "CREATE INDEX runs_by_status ON runs (status)",
         "CREATE INDEX runs_by_flow ON runs (flow)",
         "CREATE INDEX runs_by_flow_and_status ON runs (flow, status)",
+        "CREATE INDEX runs_by_wake_time ON runs (status, wake_at) WHERE wake_at IS NOT NULL",
         # Apart from `runs`, so that a change of status does not write the inputs again.
         """CREATE TABLE launches (
             run INTEGER PRIMARY KEY REFERENCES runs,
             program TEXT NOT NULL REFERENCES programs,
-            inputs BLOB NOT NULL,
-            settings BLOB NOT NULL,
-            origin BLOB
+            inputs TEXT NOT NULL,
+            settings TEXT NOT NULL,
+            origin TEXT
         )""",
         # With one integer for a key, an append writes one page, and a run's entries lie together.
         # An index would be a second page. WITHOUT ROWID gives a row of 1 KB a page to itself.
@@ -55,13 +57,17 @@ MIGRATIONS: Final[tuple[tuple[str, ...], ...]] = (
             began_at REAL,
             cleanup INTEGER NOT NULL,
             spent TEXT,
+            sender TEXT,
             value TEXT NOT NULL
         )""",
         "CREATE TABLE snapshots (run INTEGER PRIMARY KEY REFERENCES runs, state BLOB NOT NULL)",
         """CREATE TABLE inbox (
             ticket INTEGER PRIMARY KEY AUTOINCREMENT,
             run INTEGER NOT NULL REFERENCES runs,
-            message BLOB NOT NULL,
+            kind TEXT NOT NULL,
+            subject TEXT NOT NULL,
+            value TEXT NOT NULL,
+            sender TEXT,
             settled INTEGER NOT NULL DEFAULT 0,
             refusal TEXT
         )""",
@@ -82,7 +88,7 @@ MIGRATIONS: Final[tuple[tuple[str, ...], ...]] = (
             ttl REAL
         )""",
         """CREATE TABLE session_messages (
-            place INTEGER PRIMARY KEY,
+            key INTEGER PRIMARY KEY,
             session INTEGER NOT NULL REFERENCES sessions,
             turn TEXT NOT NULL,
             position INTEGER NOT NULL,
@@ -109,19 +115,14 @@ MIGRATIONS: Final[tuple[tuple[str, ...], ...]] = (
             UNIQUE (run, path, session)
         )""",
         "CREATE INDEX session_claims_by_session ON session_claims (session)",
-    ),
-    (
         """CREATE TABLE records (
             kind TEXT NOT NULL,
             key TEXT NOT NULL,
             run INTEGER REFERENCES runs,
-            value BLOB NOT NULL,
+            value TEXT NOT NULL,
             PRIMARY KEY (kind, key)
         )""",
         "CREATE INDEX records_by_run ON records (run) WHERE run IS NOT NULL",
-        "CREATE INDEX runs_by_wake_time ON runs (status, wake_at) WHERE wake_at IS NOT NULL",
-        "ALTER TABLE runs ADD COLUMN stalled TEXT",
-        "ALTER TABLE journal ADD COLUMN sender TEXT",
     ),
 )
 """A store at version N has had the first N. Once released, one is never edited."""
