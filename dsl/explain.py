@@ -4,13 +4,13 @@ import difflib
 import re
 
 from flowc.dsl.brackets import CLOSERS, unclosed_opener
-from flowc.dsl.branches import extent
 from flowc.dsl.characters import is_stray, stray
 from flowc.dsl.codes import Code, Mistake
 from flowc.dsl.grammar import grammar
 from flowc.dsl.habits import recognise_habit
 from flowc.dsl.impasse import Impasse
 from flowc.dsl.keywords import RESERVED, is_label
+from flowc.dsl.parse_tree import extent
 from flowc.dsl.strings import LITERAL_BRACE, unclosed_slot
 
 _DECLARATION = re.compile(

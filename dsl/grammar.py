@@ -16,7 +16,7 @@ import lark
 from lark.lark import PostLex
 from lark.parsers.lalr_analysis import Reduce, Shift
 
-from flowc.dsl.branches import Branch
+from flowc.dsl.parse_tree import Branch
 
 LEXEMES = ("STRING", "NAME", "NUMBER", "COMMENT", "NEWLINE", "SYMBOL")
 """The terminals that text is cut into, in the order in which they are tried."""

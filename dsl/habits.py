@@ -9,10 +9,10 @@ from itertools import pairwise
 
 from lark import Token
 
-from flowc.dsl.branches import extent
 from flowc.dsl.codes import Code, Mistake
 from flowc.dsl.impasse import Impasse
 from flowc.dsl.keywords import RESERVED
+from flowc.dsl.parse_tree import extent
 
 _FLOW = "write `flow name(argument: str) -> str { ... }`"
 _LOOP = "write `loop with max=10 { ... } until done`, or `for x in xs { ... }`"

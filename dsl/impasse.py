@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lark import Token
 
-from flowc.dsl.branches import extent
+from flowc.dsl.parse_tree import extent
 
 _NEARBY = 200
 

@@ -5,8 +5,8 @@
 """
 
 from flowc.dsl import syntax
-from flowc.dsl.branches import extent
 from flowc.dsl.codes import Mistake
+from flowc.dsl.parse_tree import extent
 from flowc.dsl.reader import Reader
 from flowc.dsl.source import Locator, Source, refusal, require_text
 from flowc.dsl.transformer import Transformer

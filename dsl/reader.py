@@ -14,12 +14,12 @@ from lark import Token, UnexpectedToken
 from lark.parsers.lalr_analysis import Shift
 
 from flowc.dsl.brackets import CLOSERS
-from flowc.dsl.branches import MAX_DEPTH, Branch, extent, token_at, too_deep
 from flowc.dsl.characters import require_identifier
 from flowc.dsl.codes import Mistake
 from flowc.dsl.grammar import grammar
 from flowc.dsl.keywords import GAP, RESERVED, is_keyword, is_label
 from flowc.dsl.lexer import Lexer
+from flowc.dsl.parse_tree import MAX_DEPTH, Branch, extent, token_at, too_deep
 from flowc.dsl.strings import StringReader
 
 _UPCOMING = re.compile(rf"({GAP})(\w+|.?)")

@@ -13,9 +13,9 @@ from typing import TypeAlias
 
 from lark import Token
 
-from flowc.dsl.branches import Branch, extent, token_at
 from flowc.dsl.codes import Code, Mistake
 from flowc.dsl.escapes import read_escape
+from flowc.dsl.parse_tree import Branch, extent, token_at
 
 # Given the offset of a `{`, and whether lines may break: the expression, and where it stopped.
 SlotReader: TypeAlias = Callable[[int, bool], tuple[Branch, int]]

@@ -10,9 +10,9 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from flowc.dsl import syntax as s
-from flowc.dsl.branches import Branch, extent
 from flowc.dsl.codes import Code, Mistake
 from flowc.dsl.numerals import INTEGERS, read_number
+from flowc.dsl.parse_tree import Branch, extent
 from flowc.dsl.source import Locator, Span
 
 T = TypeVar("T")

@@ -20,8 +20,6 @@ from flowc.compiler.rewrites.sites import Site, expand, without
 from flowc.compiler.rewrites.sketch import Sketch
 from flowc.compiler.rewrites.undo import STACK
 
-CELL: Final = SCOPES_CELL
-
 Scopes: TypeAlias = frozenset[str]
 
 _LACKING: Final = "[scope for scope in needs if scope not in held]"
@@ -139,7 +137,7 @@ def _narrowed(site: Site[BaseState], step: State, limit: Scopes, name: str) -> C
     inner = Sketch(prefix="$scopes.")
     inner.add(site.id, step.but(into=inner.var("result")), site / "return")
     inner.end(site / "return", "result")
-    graph = Graph(cells={CELL: _held(limit)}, states=inner.states)
+    graph = Graph(cells={SCOPES_CELL: _held(limit)}, states=inner.states)
     into = getattr(step, "into", None)
     return Call(graph=site.define(name, graph), scope="nested", into=into, edges=step.edges)
 
@@ -148,7 +146,7 @@ def _keep_for_undo(site: Site[BaseState], push: Set) -> None:
     """An undo runs far from its step. As one of its first variables, the cell is declared anew."""
     addition = push.assignments[0].value
     assert isinstance(addition, Apply)
-    site.let(stack=Var(name=STACK), pushed=addition.arguments[1], cell=CELL)
+    site.let(stack=Var(name=STACK), pushed=addition.arguments[1], cell=SCOPES_CELL)
     noted = "undo | {'variables': undo.variables | {cell: held}}"
     site.set(site.id, f"stack += [{noted} for undo in pushed]", *push.edges)
 
@@ -156,10 +154,10 @@ def _keep_for_undo(site: Site[BaseState], push: Set) -> None:
 def _with_scopes_first(graph: Graph, given: Scopes | None) -> Graph:
     """A flow that another calls has its scopes already."""
     start = Sketch()
-    start.let(held=Var(name=CELL), given=sorted(given or ()))
+    start.let(held=Var(name=SCOPES_CELL), given=sorted(given or ()))
     if given is None:
         start.set("(scopes)", "", start.edge("(scopes).read", "held is None"), graph.start)
-        start.add("(scopes).read", Effect(function=SCOPES_EFFECT, into=CELL), graph.start)
+        start.add("(scopes).read", Effect(function=SCOPES_EFFECT, into=SCOPES_CELL), graph.start)
     else:
         start.set("(scopes)", "held = given", graph.start)
     added = {id: state.but(origin="scopes") for id, state in start.states.items()}
@@ -168,7 +166,7 @@ def _with_scopes_first(graph: Graph, given: Scopes | None) -> Graph:
 
 def _held(limit: Scopes | None) -> Expr:
     sketch = Sketch()
-    sketch.let(held=Var(name=CELL), limit=sorted(limit or ()))
+    sketch.let(held=Var(name=SCOPES_CELL), limit=sorted(limit or ()))
     return sketch.expr("held" if limit is None else "[s for s in held or [] if s in limit]")
 
 

@@ -9,6 +9,7 @@ from typing import Final
 
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.report import choose_from
+from flowc.compiler.ir.models import MODEL_LISTS
 from flowc.dsl import syntax as s
 from flowc.dsl.diagnostics import CompileError, Diagnostic
 from flowc.dsl.json_text import parse_json
@@ -34,11 +35,10 @@ COMPUTED: Final = CALLED | {
 }
 """These may be `{"expression": SOURCE}`."""
 
-_LISTS_OF_MODELS: Final = ("fallback", "round_robin")
 MODEL_SETTINGS: Final = (
     *("name", "temperature", "max_tokens", "top_p", "seed", "stop", "stream", "cache", "accepts"),
     *("reasoning_effort", "reasoning_budget", "tool_choice", "request_timeout", "context_window"),
-    *("concurrency", "rate", *_LISTS_OF_MODELS),
+    *("concurrency", "rate", *MODEL_LISTS),
 )
 HOSTS_SETTINGS: Final = ("base_url", "api_key_env", "api_key", "extra", "price")
 """They decide where a request goes, what goes with it, and what a budget counts."""
@@ -159,7 +159,7 @@ def _require_harmless(model: s.Expr) -> None:
                     message = f"a model has no property `{key}`"
                     help = choose_from(key, MODEL_SETTINGS)
                     raise _mistake(Code.UNKNOWN_PROPERTY, at, message, help)
-                if key in ("name", *_LISTS_OF_MODELS):
+                if key in ("name", *MODEL_LISTS):
                     _require_harmless(each.value)
 
 

@@ -24,7 +24,7 @@ from flowc.compiler.checker.coordination import styles
 from flowc.compiler.checker.once import Site
 from flowc.compiler.checker.python import PythonImporter
 from flowc.compiler.checker.relations import is_present
-from flowc.compiler.checker.services import FIXED_TEXT, Properties, queue_of
+from flowc.compiler.checker.services import Properties, queue_of
 from flowc.compiler.checker.symbols import (
     REFUSED,
     Agent,
@@ -143,7 +143,7 @@ class Declared:
         if not self._server:
             return None
         if node := self._written.get("mcp_name"):
-            name = options.value(self._context(), "mcp_name", node, FIXED_TEXT).value
+            name = options.value(self._context(), "mcp_name", node, rules.FIXED_TEXT).value
             return self._server.find(name.value, node.span) if isinstance(name, Const) else None
         return self._server.find(self.callee.name, self.callee.span)
 

@@ -9,6 +9,7 @@ from flowc.compiler.checker.fitting import require_constant
 from flowc.compiler.checker.symbols import REFUSED, UNKNOWN, Constant, Lazy, Typed
 from flowc.compiler.checker.tree import Option
 from flowc.compiler.ir.expressions import Const
+from flowc.compiler.ir.models import MODEL_LISTS
 from flowc.dsl import syntax
 
 
@@ -26,7 +27,7 @@ def model(cx: Context, node: syntax.Entity) -> Constant:
     def compute() -> Typed:
         written = options.known(cx, node.properties, rules.MODEL, "a model", "property")
         read = options.values(cx, written, rules.MODEL)
-        for listing in (read[key] for key in ("fallback", "round_robin") if key in read):
+        for listing in (read[key] for key in MODEL_LISTS if key in read):
             _require_providers(cx, listing)
         if "round_robin" in written:
             _check_round_robin(cx, node, read)

@@ -160,7 +160,7 @@ def _target(cx: Context, node: syntax.Call, function: str) -> _Target | None:
 
 
 def _conditions(cx: Context, node: syntax.Call, target: _Target) -> dict[str, tree.Term]:
-    pattern = _some_of(target.takes) if isinstance(target.takes, Record) else STR
+    pattern = target.takes.partial() if isinstance(target.takes, Record) else STR
     wanted = {"when": pattern, "after": rules.SECONDS}
     given: dict[str, tree.Term] = {}
     for keyword in cx.report.distinct(node.keywords):
@@ -217,14 +217,9 @@ def _tool_call(cx: Context, node: syntax.Expr, caller: _Target) -> tree.Term:
         return UNKNOWN.term
     name = node.callee.text
     signature = _AS_A_TOOL if isinstance(callee, Agent) else callee.signature.get()
-    lenient = Signature(_some_of(signature.parameters), ANY, None, signature.positional)
+    lenient = Signature(signature.parameters.partial(), ANY, None, signature.positional)
     given = tree.dict_term(steps.checked_arguments(cx, node, name, lenient))
     return tree.dict_term({"name": Const(value=name), "arguments": given})
-
-
-def _some_of(parameters: Record) -> Record:
-    fields = parameters.fields.items()
-    return Record(fields={name: field.but(required=False, default=None) for name, field in fields})
 
 
 def _list(items: list[tree.Term]) -> tree.Term:

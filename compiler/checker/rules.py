@@ -77,15 +77,15 @@ REDUCE: Final = {
 FAIL: Final = {"kind": Rule(STR)}
 
 _TEXT: Final = Rule(STR)
-_FIXED_TEXT: Final = Rule(STR, constant=True)
+FIXED_TEXT: Final = Rule(STR, constant=True)
 _TEMPERATURE: Final = Bounded(base=FLOAT, min=0)
 TOOL_CHOICES: Final = ("auto", "required", "none")
 
 FIELD: Final = {
-    "doc": _FIXED_TEXT,
+    "doc": FIXED_TEXT,
     "min": Rule(FLOAT, constant=True),
     "max": Rule(FLOAT, constant=True),
-    "pattern": _FIXED_TEXT,
+    "pattern": FIXED_TEXT,
     "untrusted": Rule(BOOL, constant=True),
 }
 AGENT: Final = {
@@ -117,7 +117,7 @@ MESSAGES: Final = ListType(item=DictType(item=ANY))
 PAST: Final = {"session": _TEXT, "history": Rule(MESSAGES)}
 """Where a call finds what was said before it."""
 ASK: Final = CALL_ARGUMENTS | PAST | AGENT
-OFFERED: Final = {"doc": _FIXED_TEXT, "sequential": Rule(BOOL, constant=True)}
+OFFERED: Final = {"doc": FIXED_TEXT, "sequential": Rule(BOOL, constant=True)}
 """What a tool or an agent says of itself to an agent that may call it."""
 LIMITS: Final = {
     "concurrency": Rule(at_least(1), constant=True),
@@ -129,7 +129,7 @@ TOOL: Final = {
     **OFFERED,
     **MARKS,
     **LIMITS,
-    "python": _FIXED_TEXT,
+    "python": FIXED_TEXT,
     "credentials": Rule(ListType(item=STR), constant=True),
     "queue": Rule(STR, constant=True, deferred=True),
 }
@@ -173,8 +173,8 @@ _RUN_OR_SKIP: Final = Rule(one_of("run", "skip"), constant=True)
 SCHEDULE: Final = {
     "flow": DEFERRED,
     "every": Rule(FLOAT, constant=True),
-    "cron": _FIXED_TEXT,
-    "timezone": _FIXED_TEXT,
+    "cron": FIXED_TEXT,
+    "timezone": FIXED_TEXT,
     "inputs": DEFERRED,
     "on_missed": _RUN_OR_SKIP,
     "on_overlap": _RUN_OR_SKIP,

@@ -10,6 +10,7 @@ from flowc.compiler.checker import names, options, rules
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.report import choose_from, closest, listed
+from flowc.compiler.checker.steps import Written
 from flowc.compiler.checker.symbols import Constant, Flow, Lazy, Refused, Typed
 from flowc.compiler.checker.tree import Option
 from flowc.compiler.ir.expressions import Const
@@ -21,8 +22,6 @@ from flowc.dsl import syntax
 _LONGEST_NAME = 100
 """Its runs' ids are made from it."""
 _LONGEST_INTERVAL = 366 * 86_400
-
-_Written = Mapping[str, syntax.Expr | None]
 
 
 def declare(cx: Context, node: syntax.Entity, is_entry: bool) -> Constant:
@@ -55,7 +54,7 @@ def _read(cx: Context, node: syntax.Entity, is_entry: bool) -> Typed:
     return _value_of(node)
 
 
-def _require_properties(cx: Context, name: syntax.Name, written: _Written) -> None:
+def _require_properties(cx: Context, name: syntax.Name, written: Written) -> None:
     needs = f"the schedule `{name.text}` needs"
     if "flow" not in written:
         cx.error(Code.MISSING_OPTION, name.span, f"{needs} a `flow`", "write `flow = NAME`")
@@ -121,7 +120,7 @@ def _flow(cx: Context, node: syntax.Expr | None) -> Flow | None:
     return None
 
 
-def _inputs(cx: Context, name: syntax.Name, flow: Flow, written: _Written) -> dict[str, Json]:
+def _inputs(cx: Context, name: syntax.Name, flow: Flow, written: Written) -> dict[str, Json]:
     from flowc.compiler.ir.semantics.conform import build_check
     from flowc.compiler.ir.semantics.faults import Fault
 

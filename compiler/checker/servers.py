@@ -12,8 +12,8 @@ from flowc.compiler.checker.context import Compilation, Context, unique
 from flowc.compiler.checker.fitting import spelled
 from flowc.compiler.checker.relations import Fit
 from flowc.compiler.checker.report import choose_from
-from flowc.compiler.checker.rules import DEFERRED, Rule
-from flowc.compiler.checker.services import CAPS, FIXED_TEXT, Properties, queue_of
+from flowc.compiler.checker.rules import DEFERRED, FIXED_TEXT, Rule
+from flowc.compiler.checker.services import CAPS, Properties, queue_of
 from flowc.compiler.checker.symbols import Lazy, Namespace, Offered, Server, Tool
 from flowc.compiler.checker.tree import Option
 from flowc.compiler.ir import module as ir

@@ -9,7 +9,7 @@ from flowc.compiler.checker import expressions, options, rules, tree
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.fitting import folded
-from flowc.compiler.checker.rules import Rule
+from flowc.compiler.checker.rules import FIXED_TEXT, Rule
 from flowc.compiler.checker.symbols import REFUSED
 from flowc.compiler.checker.variables import Binding
 from flowc.compiler.ir.expressions import Const, DictOf, Expr, Template, Var
@@ -24,7 +24,6 @@ CAPS: Final = {
     "request_timeout": Rule(rules.SECONDS, constant=True),
     "max_bytes": Rule(rules.at_least(1), constant=True),
 }
-FIXED_TEXT: Final = Rule(STR, constant=True)
 
 _HEADER: Final = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OWN_HEADERS: Final = ("host", "content-length", "transfer-encoding")

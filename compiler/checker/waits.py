@@ -1,4 +1,4 @@
-"""The built-in steps: people, time, chance and the history of a session."""
+"""The built-in steps: people, time, chance, events, other runs and the history of a session."""
 
 from collections.abc import Callable
 from typing import Final

@@ -1,1 +1,1 @@
-"""The intermediate representation: plain, versioned JSON, described by pydantic models."""
+"""The intermediate representation: plain, versioned JSON, held in frozen objects."""

@@ -7,8 +7,8 @@ a body and that the macro does not take for itself, the macro has an edge.
 
 from typing import Final, Literal
 
-from flowc.compiler.ir.expressions import Expr, Target
-from flowc.compiler.ir.node import Node, omitted
+from flowc.compiler.ir.expressions import Const, Expr, Target
+from flowc.compiler.ir.node import Json, Node, omitted
 from flowc.compiler.ir.states import BaseState, Blocking, Branch, Each
 from flowc.compiler.ir.types import Record, Type
 
@@ -131,9 +131,7 @@ class AgentTool(Node):
 class Ask(Blocking):
     """A call of an agent. `arguments` is a dict: `prompt`, and any of `expect`, `context`, `bind`.
 
-    `settings` holds the agent's properties, with the call's own laid over them: any of `role`,
-    `goal`, `background`, `instructions`, `model`, `max_turns`, `temperature`, `max_tokens`,
-    `repairs`, `tool_choice` and `on_cut_off`.
+    `settings` holds the agent's properties, with the call's own laid over them.
     """
 
     kind: Literal["ask"] = "ask"
@@ -150,6 +148,11 @@ class Ask(Blocking):
     screens: dict[str, str] = omitted({})
     """The graphs that its `input` and its `output` must pass, once guardrails are rewritten."""
     output: Type
+
+    def constant(self, setting: str) -> Json:
+        """The setting's value, if it is given and is a constant."""
+        given = self.settings.get(setting)
+        return given.value if isinstance(given, Const) else None
 
 
 class Answer(BaseState):

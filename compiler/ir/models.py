@@ -5,6 +5,8 @@ from typing import Final
 from flowc.compiler.ir.node import Json
 
 MODEL_CELL: Final = "@model"
+"""An agent with a model declares it, and so lends that model to the agents below it."""
+MODEL_LISTS: Final = ("fallback", "round_robin")
 
 
 def names_in_model(model: Json) -> list[str | None]:

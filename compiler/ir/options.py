@@ -1,4 +1,4 @@
-"""A step's policies, as they stand until each one's rewrite spells it out in states."""
+"""A step's options, as they stand until each one's rewrite spells it out in states."""
 
 from flowc.compiler.ir.expressions import Expr
 from flowc.compiler.ir.guardrails import Contract

@@ -109,7 +109,7 @@ class Blocking(BaseState):
     once: bool = omitted(False)
     """A cancellation waits for it. A crash with one of its effects in flight `interrupted` it."""
     options: StepOptions | None = omitted(None)
-    """Policies not yet rewritten. The core IR has none."""
+    """Those not yet rewritten. The core IR has none."""
 
 
 class Effect(Blocking):

@@ -67,6 +67,11 @@ class Record(Node):
     fields: dict[str, Field]
     doc: str | None = omitted(None)
 
+    def partial(self) -> Record:
+        """A record of any of these fields, in which none has a default."""
+        fields = self.fields.items()
+        return Record(fields={name: it.but(required=False, default=None) for name, it in fields})
+
 
 class Named(Node):
     """A reference to one of the module's `types`, which may be recursive."""

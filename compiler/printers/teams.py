@@ -6,7 +6,6 @@ from typing import TypeAlias
 from flowc.compiler.ir.expressions import Const, ListOf
 from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.module import Graph, Module, State
-from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import Blocking
 from flowc.compiler.printers.captions import Captioner, line
 from flowc.compiler.printers.picture import Caption, Cluster, Look
@@ -30,13 +29,8 @@ def step_of(member: Graph) -> State:
 
 def is_coordinated(ask: Ask) -> bool:
     """Whether it has more to show than one box. Once it has a conductor, that holds the rest."""
-    strategy = _setting(ask, "strategy") or "react"
+    strategy = ask.constant("strategy") or "react"
     return ask.conductor is None and bool(ask.members or ask.aids or strategy != "react")
-
-
-def _setting(ask: Ask, name: str) -> Json:
-    setting = ask.settings.get(name)
-    return setting.value if isinstance(setting, Const) else None
 
 
 class TeamDrawing:
@@ -53,7 +47,7 @@ class TeamDrawing:
         self.wire = sketch.wire
 
     def draw(self, head: str, done: str) -> None:
-        match _setting(self.ask, "team"):
+        match self.ask.constant("team"):
             case "sequential":
                 self._sequential(head, done)
             case "parallel":
@@ -98,8 +92,8 @@ class TeamDrawing:
 
     def _triage(self, head: str, done: str) -> None:
         own_routes = [{"name": it.name, "target": it.name} for it in self.ask.members]
-        routes = _setting(self.ask, "routes") or own_routes
-        chosen, default = _setting(self.ask, "escalate_to"), _setting(self.ask, "default")
+        routes = self.ask.constant("routes") or own_routes
+        chosen, default = self.ask.constant("escalate_to"), self.ask.constant("default")
         tiers = []
         if any(route.get("keywords") for route in routes):
             tiers.append((Look.VALUE, "keywords", "match", "no match"))
@@ -126,12 +120,12 @@ class TeamDrawing:
         self.wire(head, boxes[members[0].name])
         for giver in members:
             step = step_of(self.module.graphs[giver.body])
-            takers = _setting(step, "transfers") if isinstance(step, Ask) else None
+            takers = step.constant("transfers") if isinstance(step, Ask) else None
             for taker in takers or ():
                 self.wire(boxes[giver.name], boxes[taker], "transfer")
 
     def _turns(self, head: str, done: str) -> None:
-        kind, has_until = _setting(self.ask, "team"), "until" in self.ask.aids
+        kind, has_until = self.ask.constant("team"), "until" in self.ask.aids
         self.wire(head, pick := self._box(*_PICKERS[kind]))
         spoken, over = self.sketch.junction(), self.sketch.junction()
         for place, member in enumerate(self.ask.members, 1):
@@ -145,14 +139,14 @@ class TeamDrawing:
             self.wire(spoken, pick)
         if kind == "manual":
             self.wire(pick, over, "end")
-        if (_setting(self.ask, "on_max") or ("fail" if has_until else "stop")) == "stop":
+        if (self.ask.constant("on_max") or ("fail" if has_until else "stop")) == "stop":
             self.wire(pick, over, "at max")
         if merge := self._aid("merge"):
             self.wire(merge, done)
         self.wire(over, merge or done)
 
     def _strategy(self, head: str, done: str) -> None:
-        match _setting(self.ask, "strategy"):
+        match self.ask.constant("strategy"):
             case "plan_execute":
                 return self._plan(head, done)
             case "dynamic":
@@ -186,14 +180,14 @@ class TeamDrawing:
         given = self.ask.settings.get("plan", Const(value=None))
         if given != Const(value=None):
             self.wire(head, written, "given plan")
-        if not isinstance(given, ListOf) and _setting(self.ask, "plan") is None:
+        if not isinstance(given, ListOf) and self.ask.constant("plan") is None:
             self.wire(head, planner)
         if self.ask.settings.get("review_plan") not in (None, Const(value=False)):
             self.wire(written, review := self._box(Look.WAIT, "review(plan)"))
             written = review
         self.wire(written, steps := self._box(Look.CONSTRUCT, "run the steps"))
         self._fan_out(steps, steps)
-        if _setting(self.ask, "replans") != 0:
+        if self.ask.constant("replans") != 0:
             self.wire(steps, planner, "a step fails", True)
         self.wire(steps, answer := self._box(Look.AGENT, "answer"))
         self.wire(answer, done)

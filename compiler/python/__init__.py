@@ -1,0 +1,1 @@
+"""The Python that a flow imports: finding it, and reading its types."""

@@ -3,7 +3,6 @@
 from flowc.compiler.ir.expressions import Const, Var
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.states import Blocking, Edge
-from flowc.compiler.ir.types import Record
 from flowc.compiler.rewrites.questions import add_question
 from flowc.compiler.rewrites.sites import Site, expand_option, without
 
@@ -34,14 +33,9 @@ def _write(site: Site[Blocking]) -> None:
         kind="call",
         shows=site.expr("{'callee': callee, 'arguments': arguments}"),
         yes=Edge(to=site.id),
-        others={"edit": _some_of(approval.parameters)} if arguments else {},
+        others={"edit": approval.parameters.partial()} if arguments else {},
         rejection=f"the call of {approval.callee} was rejected",
     )
     if arguments:
         site.set(f"{question}.edit", "arguments |= answer.edit", site.id)
     site.add(site.id, step)
-
-
-def _some_of(parameters: Record) -> Record:
-    fields = parameters.fields.items()
-    return Record(fields={name: field.but(required=False, default=None) for name, field in fields})

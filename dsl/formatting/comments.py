@@ -9,8 +9,8 @@ from collections.abc import Iterable
 
 from lark import Token
 
-from flowc.dsl.branches import extent
 from flowc.dsl.formatting.layout import Aside, Layout
+from flowc.dsl.parse_tree import extent
 
 
 class Comments:

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from lark import Token
 
-from flowc.dsl.branches import Branch
+from flowc.dsl.parse_tree import Branch
 
 Piece: TypeAlias = Branch | Token
 Run: TypeAlias = list[Piece]

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 
 from lark import Token
 
-from flowc.dsl.branches import Branch, extent
 from flowc.dsl.formatting.comments import Comments
 from flowc.dsl.formatting.layout import (
     FORCE,
@@ -34,6 +33,7 @@ from flowc.dsl.formatting.shapes import (
     listed,
     pieces_of,
 )
+from flowc.dsl.parse_tree import Branch, extent
 
 _OPENERS = ("LPAR", "LSQB", "LBRACE")
 _CLOSERS = ("RPAR", "RSQB", "RBRACE")

@@ -10,7 +10,6 @@ from flowc.dsl import syntax
 from flowc.dsl.parser import parse
 from flowc.dsl.source import Source, read_source
 from flowc.flows import pipeline
-from flowc.stdlib.agents.conducting import setting_of
 
 _FLOW: Final = "flowc_chat"
 _TURN: Final = """
@@ -42,7 +41,7 @@ def partner_in(file: Path, wanted: str | None) -> Partner:
     lowered, core, _ = pipeline.compile_file(parse(whole), folder)
     states = lowered.graphs[lowered.flows[_FLOW].graph].states.values()
     ask = next((state for state in states if isinstance(state, Ask)), None)
-    said = setting_of(ask, "introduction") if ask else None
+    said = ask.constant("introduction") if ask else None
     members = ask.members if ask and _members_speak_directly(ask) else ()
     flow = Flow(core, folder, _chosen=_FLOW)
     return Partner(name, said, flow, frozenset([name, *(member.name for member in members)]))
@@ -50,7 +49,7 @@ def partner_in(file: Path, wanted: str | None) -> Partner:
 
 def _members_speak_directly(ask: Ask) -> bool:
     is_screened = ask.options and ask.options.guardrails
-    return setting_of(ask, "team") in ("handoff", "swarm") and not is_screened
+    return ask.constant("team") in ("handoff", "swarm") and not is_screened
 
 
 def _chosen(file: syntax.File, wanted: str | None) -> str:

@@ -11,7 +11,6 @@ from typing import Final
 from flowc.compiler.ir.expressions import Check, Const, DictOf, Expr, Var
 from flowc.compiler.ir.macros import AgentTool, Ask
 from flowc.compiler.ir.module import Graph, Module
-from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.options import StepOptions
 from flowc.compiler.ir.states import Call, Edge
 from flowc.compiler.ir.types import STR, Type
@@ -33,21 +32,15 @@ def wire_conductors(module: Module, setting: str, package: str, homes: Mapping[s
     """`homes` has, for a setting's value, the module whose `conduct` writes that graph."""
 
     def write(site: Site[Ask]) -> None:
-        kind, conductor = setting_of(site.state, setting), Conductor(site)
+        kind, conductor = site.state.constant(setting), Conductor(site)
         # Imported late, as most programs have no use for it.
         import_module(f"{package}.{homes[kind]}").conduct(conductor)
         conductor.install(kind)
 
     def lacks_one(ask: Ask) -> bool:
-        return setting_of(ask, setting) in homes and not ask.conductor
+        return ask.constant(setting) in homes and not ask.conductor
 
     return expand(module, Ask, setting, write, lacks_one)
-
-
-def setting_of(ask: Ask, name: str) -> Json:
-    """A constant setting's value, or else None."""
-    setting = ask.settings.get(name)
-    return setting.value if isinstance(setting, Const) else None
 
 
 class Conductor(Sketch):

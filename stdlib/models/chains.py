@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Final, NamedTuple, TypeAlias
 
+from flowc.compiler.ir.models import MODEL_LISTS
 from flowc.compiler.ir.node import Json
 from flowc.engine.errors import Refused
 
-LISTS: Final = ("fallback", "round_robin")
 LONGEST_CHAIN: Final = 64
 
 HAS_FALLBACK: Final = "has_fallback"
@@ -31,7 +31,7 @@ Rotation: TypeAlias = Callable[[list[Line]], list[Line]]
 
 
 def is_chain(model: Json) -> bool:
-    return isinstance(model, dict) and any(key in model for key in LISTS)
+    return isinstance(model, dict) and any(key in model for key in MODEL_LISTS)
 
 
 def line_of(model: Json) -> list[Json]:
@@ -70,7 +70,11 @@ def _walk(model: Json, path: list[str | int], rotate: Rotation) -> Iterator[Link
 
 def _spelt_out(model: Json) -> dict[str, Json]:
     settings = model if isinstance(model, dict) else {"name": model}
-    return {key: value for key, value in settings.items() if key not in LISTS and value is not None}
+    return {
+        key: value
+        for key, value in settings.items()
+        if key not in MODEL_LISTS and value is not None
+    }
 
 
 def _listed(model: dict[str, Json], key: str) -> list[Json]:

@@ -13,12 +13,12 @@ from typing import Final
 
 from flowc.compiler.ir.effects import LINEUP_EFFECT, MODEL_EFFECT
 from flowc.compiler.ir.expressions import Const, DictOf
-from flowc.compiler.ir.models import MODEL_CELL
+from flowc.compiler.ir.models import MODEL_CELL, MODEL_LISTS
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.references import reachable
 from flowc.compiler.ir.states import ERROR, Effect
 from flowc.compiler.rewrites.sites import Site, expand
-from flowc.stdlib.models.chains import CIRCUIT_OPEN, HAS_FALLBACK, LISTS, OVERFLOW, is_chain
+from flowc.stdlib.models.chains import CIRCUIT_OPEN, HAS_FALLBACK, OVERFLOW, is_chain
 
 _NOTE: Final = "{'event': 'fallback', 'error': f'{miss.kind}: {miss.message}'}"
 # A shorter prompt may get an answer if any model overflowed, so that is what the whole chain says.
@@ -30,6 +30,7 @@ _ALL_FAILED: Final = """{
     'retry_after': max([it.get('retry_after', 0) for it in misses]),
     'causes': misses + passes,
 }"""
+_LISTS_OTHERS: Final = " or ".join(f"{key!r} in model" for key in MODEL_LISTS)
 
 
 def wire_failover(module: Module) -> Module:
@@ -66,7 +67,7 @@ def _write(site: Site[Effect]) -> None:
         site / "failover",
         "lost = lost if failures and failures[-1].get('transient') else [];"
         "misses = [it.miss for it in lost]; line = [[]]; passed = []; passes = []",
-        site.edge(site / "lineup", f"model and ({' or '.join(f'{k!r} in model' for k in LISTS)})"),
+        site.edge(site / "lineup", f"model and ({_LISTS_OTHERS})"),
         site / "next",
     )
     wanted = site.expr("{'model': model, 'without': [it.model for it in lost]}")

@@ -18,7 +18,7 @@ from flowc.compiler.ir.states import ERROR, Blocking, Call, Edge, Effect
 from flowc.compiler.ir.types import record
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
-from flowc.stdlib.agents.conducting import BIND_CELL, Conductor, setting_of
+from flowc.stdlib.agents.conducting import BIND_CELL, Conductor
 from flowc.stdlib.agents.stages import Conversation, Stage
 from flowc.stdlib.strategies.refusals import REFUSALS
 
@@ -48,7 +48,7 @@ def keep_records(module: Module, purpose: str, wanted: Callable[[Ask], object]) 
 
 def read_record(graph: Conductor) -> None:
     """Lets the graph use `NEXT_ATTEMPT` and `REPORT`."""
-    graph.let(record=Var(name=str(setting_of(graph.ask, SETTING))), record_heading=_HEADING)
+    graph.let(record=Var(name=str(graph.ask.constant(SETTING))), record_heading=_HEADING)
 
 
 def _asks(module: Module) -> list[Ask]:
@@ -66,7 +66,7 @@ def _kept(module: Module, keepers: list[Ask], cell: str, origin: str) -> Module:
         if isinstance(step, Ask):
             noted = partial(_noted, site, cell, _NOTHING if keeps else _bound_in(step))
             # Where the conversation moves, a member is set no task: its tools are all that it does.
-            moves = setting_of(step, "team") in ("handoff", "swarm")
+            moves = step.constant("team") in ("handoff", "swarm")
             step = step.but(
                 tools=tuple(map(noted, step.tools)),
                 members=step.members if moves else tuple(map(noted, step.members)),
@@ -157,7 +157,7 @@ def _open(agent: Conversation, then: str) -> None:
     """It outlasts the conductor, which runs again when a guardrail sends its answer back."""
     bound = "list(task.get('bind') or {})" if "bind" in agent.given else "[]"
     empty = agent.expr(f"{{'calls': [], 'begun': [], 'spent': [], 'bound': {bound}}}")
-    agent.cells[str(setting_of(agent.ask, SETTING))] = empty
+    agent.cells[str(agent.ask.constant(SETTING))] = empty
     agent.set("open_record", "", then)
 
 

@@ -10,7 +10,6 @@ from flowc.compiler.ir.effects import MODEL_EFFECT
 from flowc.compiler.ir.expressions import Const, Var
 from flowc.compiler.ir.models import MODEL_CELL
 from flowc.compiler.ir.states import ERROR, Effect
-from flowc.stdlib.agents.conducting import setting_of
 from flowc.stdlib.agents.stages import Conversation, Stage
 from flowc.stdlib.strategies.refusals import REFUSALS
 
@@ -40,7 +39,7 @@ _IS_DUE: Final = (
 
 
 def _applies(agent: Conversation) -> bool:
-    return setting_of(agent.ask, "strategy") == "reflact" and not agent.ask.conductor
+    return agent.ask.constant("strategy") == "reflact" and not agent.ask.conductor
 
 
 def _start(agent: Conversation, then: str) -> None:

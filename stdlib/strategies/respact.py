@@ -10,7 +10,6 @@ from flowc.compiler.ir.types import STR, record
 from flowc.compiler.rewrites.quoting import template
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
-from flowc.stdlib.agents.conducting import setting_of
 from flowc.stdlib.agents.stages import Conversation, Stage
 
 _TOOL: Final = "ask_person"
@@ -27,7 +26,7 @@ _NO_MORE: Final = "you may ask no more questions. Go on with what you know, and 
 def offer_questions(module: Module) -> Module:
     def lacks_the_tool(ask: Ask) -> bool:
         has_it = ask.conductor or any(tool.name == _TOOL for tool in ask.tools)
-        return setting_of(ask, "strategy") == "respact" and not has_it
+        return ask.constant("strategy") == "respact" and not has_it
 
     return expand(module, Ask, "strategy", _offer, lacks_the_tool)
 
@@ -47,7 +46,7 @@ def _offer(site: Site[Ask]) -> None:
 
 
 def _applies(agent: Conversation) -> bool:
-    return setting_of(agent.ask, "strategy") == "respact" and not agent.ask.conductor
+    return agent.ask.constant("strategy") == "respact" and not agent.ask.conductor
 
 
 def _invite(agent: Conversation, then: str) -> None:

@@ -4,7 +4,7 @@ from typing import Final
 
 from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.module import Module
-from flowc.stdlib.agents.conducting import setting_of, wire_conductors
+from flowc.stdlib.agents.conducting import wire_conductors
 from flowc.stdlib.strategies.records import keep_records
 from flowc.stdlib.strategies.tries import relay_conductors
 
@@ -17,4 +17,4 @@ def wire_strategies(module: Module) -> Module:
 
 
 def _starts_again(ask: Ask) -> bool:
-    return setting_of(ask, "strategy") == "reflexion" and not ask.conductor
+    return ask.constant("strategy") == "reflexion" and not ask.conductor

@@ -11,7 +11,6 @@ from flowc.compiler.ir.expressions import Const, Expr, Var
 from flowc.compiler.ir.macros import Ask
 from flowc.compiler.ir.states import Cap, Wait
 from flowc.compiler.rewrites.sketch import Sketch
-from flowc.stdlib.agents.conducting import setting_of
 
 ANSWERED: Final = "@delegation.answered"
 _CLAIMED: Final = "@delegation.claimed"
@@ -40,8 +39,8 @@ def cells_of(settings: Mapping[str, Expr]) -> dict[str, Expr]:
 def caps_on(ask: Ask, member: str) -> tuple[Cap, ...]:
     """Those that are known as it is compiled."""
     known = {
-        "delegations": setting_of(ask, "max_delegations"),
-        f"tasks for {member}": (setting_of(ask, "max_calls") or {}).get(member),
+        "delegations": ask.constant("max_delegations"),
+        f"tasks for {member}": (ask.constant("max_calls") or {}).get(member),
     }
     return tuple(
         Cap(counts=counts, most=Const(value=most), since=_CLAIMED)
@@ -55,7 +54,7 @@ class Constraints:
 
     def __init__(self, graph: Sketch, ask: Ask, member: str) -> None:
         self._graph, self._notes_answers = graph, ANSWERED in cells_of(ask.settings)
-        stages = setting_of(ask, "stages") or []
+        stages = ask.constant("stages") or []
         place = next((index for index, stage in enumerate(stages) if member in stage), 0)
         self._earlier = [name for stage in stages[:place] for name in stage]
         cells = {"answered": ANSWERED, "claimed": _CLAIMED, "spent": _SPENT}
@@ -63,9 +62,9 @@ class Constraints:
         graph.let(**{name: Var(name=cell) for name, cell in cells.items()})
 
         caps = {name: cap for name, cap in _CAPS.items() if name in ask.settings}
-        if (in_all := setting_of(ask, "max_delegations")) is not None:
+        if (in_all := ask.constant("max_delegations")) is not None:
             graph.let(max_delegations=in_all)
-        if (by_member := setting_of(ask, "max_calls")) is None:  # It may come with the call.
+        if (by_member := ask.constant("max_calls")) is None:  # It may come with the call.
             graph.let(own_cap=graph.expr("max_calls.get(member, len(claimed) + 1)"))
         elif member in by_member:
             graph.let(own_cap=by_member[member])

@@ -15,7 +15,6 @@ from flowc.compiler.ir.types import BOOL, STR, DictType, Exactly, Field, Record,
 from flowc.compiler.rewrites.map_items import DEFAULT_LIMIT
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
-from flowc.stdlib.agents.conducting import setting_of
 from flowc.stdlib.agents.dispatch import ON_UNKNOWN
 from flowc.stdlib.teams.attempts import attempt_of, call_of, request_of, stray_attempt_of
 from flowc.stdlib.teams.constraints import Constraints, caps_on
@@ -53,8 +52,8 @@ def _write(site: Site[Ask]) -> None:
 
 def _may_detach(ask: Ask, member: AgentTool) -> bool:
     """A planner has no turns at which to be told a result."""
-    has_turns = setting_of(ask, "strategy") not in ("plan_execute", "dynamic")
-    return bool(setting_of(ask, "background_tasks")) and has_turns and not member.sequential
+    has_turns = ask.constant("strategy") not in ("plan_execute", "dynamic")
+    return bool(ask.constant("background_tasks")) and has_turns and not member.sequential
 
 
 def tool_of(site: Site[Ask], member: AgentTool) -> AgentTool:
@@ -62,7 +61,7 @@ def tool_of(site: Site[Ask], member: AgentTool) -> AgentTool:
     constraints, attempt = Constraints(graph, ask, member.name), _attempt(site, graph, member)
     request = request_of(ask.agent, member.name)
     offered: dict[str, Field] = {}
-    if setting_of(ask, "briefs"):
+    if ask.constant("briefs"):
         request += " | {key: arguments[key] for key in brief if arguments.get(key)}"
         offered |= _BRIEF
 
@@ -98,7 +97,7 @@ def tool_of(site: Site[Ask], member: AgentTool) -> AgentTool:
 
 def _attempt(site: Site[Ask], graph: Sketch, member: AgentTool) -> Call:
     graph.let(brief=list(_BRIEF))
-    task = _BRIEFED if setting_of(site.state, "briefs") else "request.task"
+    task = _BRIEFED if site.state.constant("briefs") else "request.task"
     caps = caps_on(site.state, member.name)
     attempt = attempt_of(site, member, site.module.graphs[member.body], caps)
     return call_of(graph, attempt, f"{{'task': {task}}}")

@@ -8,7 +8,7 @@ from flowc.compiler.ir.module import Graph
 from flowc.compiler.ir.states import Branch, Fork
 from flowc.compiler.ir.types import STR
 from flowc.compiler.rewrites.map_items import DEFAULT_LIMIT
-from flowc.stdlib.agents.conducting import Conductor, setting_of
+from flowc.stdlib.agents.conducting import Conductor
 from flowc.stdlib.teams.answers import shown
 
 _MERGE: Final = "\n\nMerge these answers into one answer to the task."
@@ -24,7 +24,7 @@ def conduct(graph: Conductor) -> None:
         branches=tuple(_branch(graph, member) for member in ask.members),
         limit=Const(value=1) if any(member.sequential for member in ask.members) else limit,
     )
-    if setting_of(ask, "on_error") == "skip":
+    if ask.constant("on_error") == "skip":
         _add_skipping(graph, fork)
     else:
         graph.add("members", fork.but(into="given"), "merge")

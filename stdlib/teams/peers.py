@@ -8,7 +8,6 @@ from flowc.compiler.ir.macros import AgentTool, Ask
 from flowc.compiler.ir.module import Graph, Module, State
 from flowc.compiler.rewrites.sites import Site, expand
 from flowc.compiler.rewrites.sketch import Sketch
-from flowc.stdlib.agents.conducting import setting_of
 from flowc.stdlib.agents.dispatch import ON_UNKNOWN
 from flowc.stdlib.teams.attempts import attempt_of, call_of, request_of, stray_attempt_of
 
@@ -22,7 +21,7 @@ _AID: Final = "peer:"
 
 def wire_peers(module: Module) -> Module:
     """A member's graph is copied as it was, so each pass brings the teams within it to light."""
-    wired = expand(module, Ask, "peers", _write, lambda ask: setting_of(ask, "peers"))
+    wired = expand(module, Ask, "peers", _write, lambda ask: ask.constant("peers"))
     return module if wired is module else wire_peers(wired)
 
 
@@ -63,7 +62,7 @@ def _with_tools(body: Graph, peers: list[AgentTool], stray: str) -> Graph:
     """Only a member that chooses its own tools can delegate. Those keep their names."""
 
     def equipped(state: State) -> State:
-        if not (isinstance(state, Ask) and setting_of(state, "team") in (None, "manager")):
+        if not (isinstance(state, Ask) and state.constant("team") in (None, "manager")):
             return state
         taken = {tool.name for tool in (*state.tools, *state.members)}
         tools = (*state.tools, *(it for it in peers if it.name not in taken))

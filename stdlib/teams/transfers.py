@@ -13,7 +13,7 @@ from flowc.compiler.ir.macros import AgentTool, Ask
 from flowc.compiler.ir.module import Graph, State
 from flowc.compiler.ir.states import ERROR, Call, Edge, End
 from flowc.compiler.ir.types import record
-from flowc.stdlib.agents.conducting import Conductor, setting_of
+from flowc.stdlib.agents.conducting import Conductor
 from flowc.stdlib.sessions.stages import saving_so_far
 from flowc.stdlib.teams.handoff import SAID, TRANSFER, TRANSFERS_LEFT, tool_for
 
@@ -50,7 +50,7 @@ def conduct(graph: Conductor) -> None:
     endings = [Edge(on=TRANSFER, into="holder", to="transfer")]
     endings += [Edge(on=ERROR, into="error", to="keep")] if is_kept else []
     for member in ask.members:
-        task = _AS_TEXT if member.name in setting_of(ask, "flows") else "prompt"
+        task = _AS_TEXT if member.name in ask.constant("flows") else "prompt"
         seat = member.but(body=_able_to_transfer(graph, member.body))
         graph.task(f"member.{member.name}", seat, task, "answer", "answer", *endings)
     onward = graph.edge("holder", cap=graph.cap("transfers", "max_transfers"))
@@ -69,7 +69,7 @@ def _able_to_transfer(graph: Conductor, body: str) -> str:
             return state.but(graph=_able_to_transfer(graph, state.graph))
         if isinstance(state, Ask) and state.conductor:
             return state.but(conductor=_able_to_transfer(graph, state.conductor))
-        if not isinstance(state, Ask) or not (takers := setting_of(state, "transfers")):
+        if not isinstance(state, Ask) or not (takers := state.constant("transfers")):
             return state
         tools = (_transfer_to(graph, it) for it in graph.ask.members if it.name in takers)
         return state.but(tools=(*state.tools, *tools))

@@ -12,7 +12,7 @@ from flowc.compiler.ir.effects import EMIT_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import ERROR, Effect, Wait
 from flowc.compiler.ir.types import FLOAT, Bounded, Exactly, Type, record, union
-from flowc.stdlib.agents.conducting import Conductor, setting_of
+from flowc.stdlib.agents.conducting import Conductor
 
 _MIN_CONFIDENCE: Final = 0.7
 _TIERS: Final = ("model", "person")
@@ -29,11 +29,11 @@ _STANDS_ALONE: Final = rf"(?s)(?:^.|{_BREAK}.?)\n(?:.$|.?{_BREAK})"
 
 
 def conduct(graph: Conductor) -> None:
-    routes, chosen = _routes_of(graph), setting_of(graph.ask, "escalate_to")
+    routes, chosen = _routes_of(graph), graph.ask.constant("escalate_to")
     tiers = [tier for tier in _TIERS if chosen is None or tier in chosen]
     names = union(*(Exactly(value=route["name"]) for route in routes))
     listing = "\n".join(f"- {it['name']}: {it['description']}".removesuffix(": ") for it in routes)
-    default = setting_of(graph.ask, "default")
+    default = graph.ask.constant("default")
     graph.let(menu=f"The routes:\n{listing}\nWhat fits no other goes to {default}.")
     last_resort = "person" if "person" in tiers else "default"
     after_keywords = "model" if "model" in tiers else last_resort
@@ -54,7 +54,7 @@ def conduct(graph: Conductor) -> None:
 def _routes_of(graph: Conductor) -> list[dict[str, Json]]:
     """With no table, each member is a route. One with no description has its target's."""
     docs = {member.name: member.doc or "" for member in graph.ask.members}
-    table = setting_of(graph.ask, "routes") or [{"name": name, "target": name} for name in docs]
+    table = graph.ask.constant("routes") or [{"name": name, "target": name} for name in docs]
     return [it | {"description": it.get("description") or docs[it["target"]]} for it in table]
 
 

@@ -17,7 +17,7 @@ from flowc.compiler.ir.references import reachable
 from flowc.compiler.ir.states import Call, Effect, Wait
 from flowc.compiler.ir.types import STR, Exactly, union
 from flowc.compiler.ir.walk import nodes
-from flowc.stdlib.agents.conducting import Conductor, setting_of
+from flowc.stdlib.agents.conducting import Conductor
 from flowc.stdlib.budgets import tokens_used
 
 MAX_TURNS: Final = 25
@@ -39,7 +39,7 @@ def conduct(graph: Conductor) -> None:
     graph.let(names=names, company=", ".join(names))
     graph.let(max_turns=graph.settings.get("max_turns", MAX_TURNS))
     graph.set("start", "transcript = []", "pick")
-    _PICKERS[setting_of(ask, "team")](graph)
+    _PICKERS[ask.constant("team")](graph)
     choices = (graph.edge(f"member.{name}", f"speaker == {name!r}") for name in names[:-1])
     graph.set("floor", f"cue = {_DISCUSSION} + {_CUE}", *choices, f"member.{names[-1]}")
     for member in ask.members:
@@ -90,7 +90,7 @@ def _add_ending(graph: Conductor, counts_tokens: bool) -> None:
         used = ", 'tokens': tokens" if counts_tokens else ""
         known = f"{{'transcript': transcript, 'turns': len(transcript){used}, 'brief': {_IS_OVER}}}"
         graph.call("until", until, known, "is_over", graph.edge("finish", "is_over"), "more")
-    fails = (setting_of(graph.ask, "on_max") or ("fail" if until else "stop")) == "fail"
+    fails = (graph.ask.constant("on_max") or ("fail" if until else "stop")) == "fail"
     going_on = graph.edge(
         "pick", "len(transcript) < max_turns", cap=graph.cap("turns", "max_turns - 1")
     )

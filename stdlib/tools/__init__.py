@@ -1,0 +1,1 @@
+"""Carries out tools: Python functions, requests, programs and those of MCP servers."""

@@ -9,7 +9,7 @@ from flowc.compiler.checker import rules, waits
 from flowc.compiler.checker.coordination import styles
 from flowc.compiler.ir import loading
 from flowc.compiler.ir.semantics import limits, patterns
-from flowc.dsl import branches, source
+from flowc.dsl import parse_tree, source
 from flowc.engine.interpreter import core
 from flowc.flows.pipeline import REWRITES
 from flowc.stdlib.models.providers import PROVIDERS
@@ -30,7 +30,7 @@ def test_the_limits_are_those_in_force():
     table = page("language.md").partition("## Limits")[2].partition("\n## ")[0]
     assert [int(figure.replace(",", "")) for figure in re.findall(r"\| ([\d,]+) ", table)] == [
         source.MAX_CHARACTERS,
-        branches.MAX_DEPTH,
+        parse_tree.MAX_DEPTH,
         loading.MAX_BYTES,
         loading.MAX_DEPTH,
         core.MAX_DEPTH,

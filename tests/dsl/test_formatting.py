@@ -3,8 +3,8 @@ from textwrap import dedent
 import pytest
 
 from flowc.dsl import formatting
-from flowc.dsl.branches import MAX_DEPTH
 from flowc.dsl.formatting import Unformattable, formatted
+from flowc.dsl.parse_tree import MAX_DEPTH
 from flowc.dsl.source import source_of
 
 A, B, C = "a" * 40, "b" * 40, "c" * 40

@@ -1,7 +1,7 @@
 import pytest
 
-from flowc.dsl.branches import MAX_DEPTH
 from flowc.dsl.codes import Code
+from flowc.dsl.parse_tree import MAX_DEPTH
 from flowc.dsl.source import MAX_CHARACTERS
 from tests.dsl.parsing import body, in_flow, refusal
 

@@ -2,8 +2,8 @@
 
 import re
 
-from flowc.dsl.branches import extent
 from flowc.dsl.grammar import grammar
+from flowc.dsl.parse_tree import extent
 from flowc.dsl.reader import Reader
 from tests.support.written_flows import leaves
 

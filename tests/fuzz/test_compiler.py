@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import flowc
 from flowc.compiler.ir.loading import load_module
-from flowc.dsl.branches import MAX_DEPTH
+from flowc.dsl.parse_tree import MAX_DEPTH
 from tests.fuzz.fuzzing import (
     CHANCES,
     EVERYTHING,

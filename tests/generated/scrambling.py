@@ -1,6 +1,6 @@
 """Writes a program again with random white space, and comments wherever a line may end."""
 
-from flowc.dsl.branches import extent
+from flowc.dsl.parse_tree import extent
 from flowc.dsl.reader import Reader
 from tests.support.written_flows import leaves
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import assume, given
 
 import flowc
-from flowc.dsl.branches import extent
 from flowc.dsl.formatting import formatted, layout
+from flowc.dsl.parse_tree import extent
 from flowc.dsl.reader import Reader
 from flowc.dsl.source import source_of
 from tests.generated.programs import cases

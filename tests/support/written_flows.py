@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from flowc.dsl.branches import Branch
 from flowc.dsl.diagnostics import CompileError
+from flowc.dsl.parse_tree import Branch
 from flowc.dsl.parser import parse
 from flowc.dsl.source import source_of
 from tests.docs.pages import PAGES, ROOT, blocks_of

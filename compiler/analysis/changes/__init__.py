@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from difflib import SequenceMatcher
 from typing import Any, Final, Literal, NamedTuple
 
-from flowc.compiler.analysis.changes_outline import (
+from flowc.compiler.analysis.changes.outlines import (
     WORKINGS,
     Aspects,
     Order,
@@ -15,7 +15,7 @@ from flowc.compiler.analysis.changes_outline import (
     outline,
     skeleton,
 )
-from flowc.compiler.analysis.changes_wording import contrasts, readable, spelled
+from flowc.compiler.analysis.changes.wording import contrasts, readable, spelled
 from flowc.compiler.ir.module import Flow, Module, Tool
 from flowc.compiler.ir.node import Node
 from flowc.compiler.ir.policies import Policy

@@ -11,8 +11,8 @@ from typing import Final
 
 from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.states import ERROR, Assignment, Call, Set
-from flowc.stdlib.agents.condensing_cut import cutter
-from flowc.stdlib.agents.condensing_notes import NOTE, add_offloading, add_summary
+from flowc.stdlib.agents.condensing.cut import cutter
+from flowc.stdlib.agents.condensing.notes import NOTE, add_offloading, add_summary
 from flowc.stdlib.agents.stages import Conversation, Stage
 from flowc.stdlib.models.chains import OVERFLOW
 

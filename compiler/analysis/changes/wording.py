@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, Final, NamedTuple, get_args
 
-from flowc.compiler.analysis.changes_outline import fields_of, plain, stem
+from flowc.compiler.analysis.changes.outlines import fields_of, plain, stem
 from flowc.compiler.ir import expressions as ir
 from flowc.compiler.ir import types
 from flowc.compiler.ir.node import Node

@@ -1,4 +1,4 @@
-"""The parse tree: what Lark builds, and `builder.py` turns into the syntax tree."""
+"""The parse tree: what Lark builds, and `transformer.py` turns into the syntax tree."""
 
 from __future__ import annotations
 

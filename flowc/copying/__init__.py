@@ -1,0 +1,1 @@
+"""Copying a SQLite store to PostgreSQL, all or nothing."""
