@@ -1,12 +1,16 @@
 """What an effect tells of itself is in no journal, so it reaches other processes as notes."""
 
-from typing import Final
+from typing import Any, Final
 
 from flowc.compiler.ir.node import Json
 from flowc.engine.events import Event, Progressed, TextStreamed, Warned
 from flowc.engine.stores.live import Live
 
-_KINDS: Final = {"text": TextStreamed, "value": Progressed, "message": Warned}
+_KINDS: Final[dict[str, type[Any]]] = {
+    "text": TextStreamed,
+    "value": Progressed,
+    "message": Warned,
+}
 """By the one field that each has of its own, which is how a note is told from the others."""
 
 

@@ -147,7 +147,7 @@ class Turns:
         copy.announcer.announce(turn.scribe.news)
         # As for a run that has been let go, since it is the workflow that starts things.
         teller = Dispatcher(
-            self._run_id, interpreter, copy.announcer, {}, None, self._resources, bool
+            self._run_id, interpreter, copy.announcer, {}, None, self._resources, lambda _: None
         )
         teller.carry_out(turn.scribe.commands, released=True)
         for is_unwanted, operation in self.under_way.items():

@@ -40,9 +40,9 @@ def plan(archive: Archive, run_id: str, flow: Flow, now: float) -> Move | None:
     """None if the run has that graph already. Raises `Obstacle` if it cannot move."""
     replica = archive.replica(run_id)
     old, was = replica.interpreter.program, replica.launch
-    if was.flow not in flow.ir.flows or flow._chosen not in (None, was.flow):
+    if was.entry not in flow.ir.flows or flow._chosen not in (None, was.entry):
         raise Obstacle(f"it is a run of another flow, {was.flow}")
-    new = program_for(flow._program, was.flow, was.settings)
+    new = program_for(flow._program, was.entry, was.settings)
     if (new.digest, str(flow.folder)) == (old.digest, was.settings["folder"]):
         return None
     if was.origin:

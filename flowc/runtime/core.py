@@ -32,8 +32,9 @@ from flowc.runtime.launching import (
     request_for,
     valid,
 )
-from flowc.runtime.lending import Lender, Tracing, check_secrets
+from flowc.runtime.lending import Lender, check_secrets
 from flowc.runtime.workers import Worker
+from flowc.telemetry.tracing import Tracing
 
 if TYPE_CHECKING:
     from flowc.flows import Flow
