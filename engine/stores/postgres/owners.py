@@ -70,10 +70,12 @@ class _Lease:
     def close(self) -> None:
         self._closed.set()
         self._database.try_to_write("DELETE FROM owners WHERE name = ?", self.name)
-        with self._guard, suppress(psycopg.Error, OSError):
-            # Wakes the thread, which is the one to close the connection.
-            with socket.socket(fileno=socket.dup(self._connection.fileno())) as duplicate:
-                duplicate.shutdown(socket.SHUT_RDWR)
+        with (
+            self._guard,
+            suppress(psycopg.Error, OSError),
+            socket.socket(fileno=socket.dup(self._connection.fileno())) as duplicate,
+        ):
+            duplicate.shutdown(socket.SHUT_RDWR)  # Wakes the thread, which closes the connection.
 
     def _attend(self) -> Connection:
         connection = self._database.connect()

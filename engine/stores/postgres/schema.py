@@ -123,7 +123,7 @@ MIGRATIONS: Final[Migrations] = (
         )""",
         "CREATE INDEX records_by_run ON records (run) WHERE run IS NOT NULL",
         "CREATE TABLE owners (name text PRIMARY KEY, renewed_at timestamptz NOT NULL)",
-        # Each writer's latest transaction, by which it can tell whether one that was cut off landed.
+        # Each writer's latest transaction, by which it can tell if one that was cut off landed.
         """CREATE TABLE commits (
             writer text PRIMARY KEY,
             number bigint NOT NULL,

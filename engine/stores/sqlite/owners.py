@@ -29,7 +29,7 @@ class Owners:
         return self.name
 
     def is_alive(self, name: str) -> bool:
-        return _is_fresh(self._folder / name) and _is_locked(self._folder / name)
+        return is_alive(self._folder, name)
 
     def leave(self) -> None:
         if self._own:
@@ -59,6 +59,10 @@ class _Lease:
         while not self._closed.wait(LEASE_SECONDS / 6):
             with suppress(OSError):
                 self._file.touch()
+
+
+def is_alive(folder: Path, name: str) -> bool:
+    return _is_fresh(folder / name) and _is_locked(folder / name)
 
 
 def _sweep(folder: Path) -> None:

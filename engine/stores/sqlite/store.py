@@ -26,21 +26,21 @@ class SqliteStore(SqlStore):
     _RUNS_BY_WAKE_TIME = "runs INDEXED BY runs_by_wake_time"
 
     def __init__(self, path: Path) -> None:
-        self._file = Database(path)
-        super().__init__(self._file, Owners(self.beside("owners")))
+        self.database = Database(path)
+        super().__init__(self.database, Owners(self.beside("owners")))
         self.live = Live()
 
     def __str__(self) -> str:
-        return str(self._file.name)
+        return str(self.database.name)
 
     def beside(self, suffix: str) -> Path:
-        path = self._file.path
+        path = self.database.path
         return path.with_name(f"{path.name}-{suffix}")
 
     def _add_entries(self, run_id: str, entries: Sequence[Entry]) -> bool:
         owner = self._owners.name
         rows = [row_of(entry, run_id, owner) for entry in entries]
-        return self._file.cursor.executemany(_APPEND, rows).rowcount > 0
+        return self.database.cursor.executemany(_APPEND, rows).rowcount > 0
 
     def _delete_entries(self, key: int) -> None:
         places = key << SEQ_BITS, (key + 1) << SEQ_BITS
