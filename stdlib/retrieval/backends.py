@@ -4,7 +4,9 @@ import threading
 from typing import Final
 from weakref import WeakKeyDictionary
 
+from flowc.engine.errors import Refused
 from flowc.engine.resources import Resources
+from flowc.engine.stores.memory import MemoryStore
 from flowc.engine.stores.protocol import Store
 from flowc.stdlib.retrieval.protocol import Backend, Spec
 from flowc.stdlib.retrieval.sqlite import SqliteBackend
@@ -42,8 +44,24 @@ class Backends:
                 self._shared.backends.popitem()[1].close()
 
     def _open(self, qdrant: str | None, key_variable: str | None) -> Backend:
+        store = self._store
+        is_on_a_server = store.beside("index") is None and not isinstance(store, MemoryStore)
         if not qdrant:
-            return SqliteBackend(self._store.beside("index"))
+            return _in_postgres(store) if is_on_a_server else SqliteBackend(store.beside("index"))
+        if qdrant == "local" and is_on_a_server:
+            raise Refused(
+                '`qdrant = "local"` is a folder beside a SQLite store. With a PostgreSQL store,'
+                " give a Qdrant server's URL, or remove the property to use the store's database"
+            )
         from flowc.stdlib.retrieval.qdrant import QdrantBackend
 
-        return QdrantBackend(qdrant, key_variable, self._store.beside("qdrant"))
+        return QdrantBackend(qdrant, key_variable, store.beside("qdrant"))
+
+
+def _in_postgres(store: Store) -> Backend:
+    from flowc.engine.stores.postgres.store import PostgresStore
+    from flowc.stdlib.retrieval.postgres import PostgresBackend
+    from flowc.stdlib.retrieval.postgres_tables import IndexTables
+
+    assert isinstance(store, PostgresStore)
+    return PostgresBackend(IndexTables(store.database))

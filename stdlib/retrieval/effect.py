@@ -9,6 +9,7 @@ from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.compiler.ir.states import Effect
 from flowc.engine.effects import Invocation
+from flowc.engine.stores.memory import MemoryStore
 from flowc.stdlib.retrieval.index import open_index
 from flowc.stdlib.retrieval.protocol import RETRIEVAL, Spec
 
@@ -19,7 +20,7 @@ async def search(arguments: dict[str, Json], invocation: Invocation) -> Json:
     index = open_index(resources, spec, f"rebuild it with `{command} --rebuild`")
     if not await index.exists():
         remedy = f"run `{command}` with the same store"
-        if resources.store.beside("index") is None:
+        if isinstance(resources.store, MemoryStore):
             remedy = (
                 f"call `flowc.ingest` with this engine or, in a test, `mock({spec['name']}, ...)`"
             )

@@ -7,6 +7,7 @@ from typing import Final
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.engine.errors import Refused
 from flowc.engine.resources import Resources
+from flowc.engine.stores.memory import MemoryStore
 from flowc.stdlib.models.guard import require_real_calls
 from flowc.stdlib.retrieval.backends import Backends
 from flowc.stdlib.retrieval.embedders import Embedders, is_local
@@ -43,7 +44,7 @@ def _is_a_tests(resources: Resources) -> bool:
     try:
         require_real_calls()
     except Refused:
-        return resources.store.beside("index") is None
+        return isinstance(resources.store, MemoryStore)
     return False
 
 

@@ -3,24 +3,21 @@
 import json
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import accumulate
 from pathlib import Path
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.stdlib.retrieval.protocol import RETRIEVAL, Embedding, Entry, Vector
+from flowc.stdlib.retrieval.rarity import most_matches, worth_scoring
 from flowc.stdlib.retrieval.sqlite_file import SEQ_BITS, IndexFile
 from flowc.stdlib.retrieval.terms import query_terms, terms_of
 
 if TYPE_CHECKING:
     from flowc.stdlib.retrieval.matrix import Matrix
 
-_MATCHES_ALONE: Final = 20_000
-_MATCHES_BESIDE_VECTORS: Final = 500
-"""How many matches are worth scoring. The commonest terms cost the most, and say the least."""
 _MOST_IN_MEMORY: Final = 64
 """How many collections keep their vectors loaded. A memory has a collection for each scope."""
 _MATCHING: Final = "FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ?"
@@ -33,6 +30,12 @@ class SqliteBackend:
 
     def collection(self, name: str) -> "_Collection":
         return self._recent(name)
+
+    def names(self) -> list[str]:
+        if not self._file.exists:
+            return []
+        with self._file.transaction() as db:
+            return [name for (name,) in db.execute("SELECT name FROM collections ORDER BY key")]
 
     def close(self) -> None:
         self._file.close()
@@ -111,6 +114,17 @@ class _Collection:
             rows = db.execute(query, header.places)
             return [Entry(id, text, json.loads(metadata)) for id, text, metadata in rows]
 
+    def batches(self, size: int) -> Iterator[tuple[list[Entry], list[Vector] | None]]:
+        """The listing in parts, each as `upsert` takes it."""
+        query = "SELECT id, text, metadata, vector FROM entries WHERE place BETWEEN ? AND ?"
+        if not (header := self._look()):
+            return
+        with self._file.transaction() as db:
+            cursor = db.execute(f"{query} ORDER BY place", header.places)
+            while rows := cursor.fetchmany(size):
+                entries = [Entry(id, text, json.loads(metadata)) for id, text, metadata, _ in rows]
+                yield entries, [_unpacked(row[-1]) for row in rows] if header.dimensions else None
+
     def rankings(self, query: str, vector: Vector | None, limit: int) -> list[list[Entry]]:
         with self._file.transaction() as db:
             if not (header := self._header(db)):
@@ -121,25 +135,18 @@ class _Collection:
             return [[_entry_at(db, place) for place in ranking] for ranking in rankings]
 
     def _by_words(self, db: Connection, header: _Header, query: str, limit: int) -> list[int]:
-        most = _MATCHES_BESIDE_VECTORS if header.dimensions else _MATCHES_ALONE
+        most = most_matches(header.dimensions > 0)
         if self._common[0] != header:
             self._common = header, set()
-        common, counts = self._common[1], {}
+        common = self._common[1]
         counting = f"SELECT count(*) FROM (SELECT 1 {_MATCHING} LIMIT {most + 1})"
         # A term is letters and digits alone, so that within quotes it is never syntax.
-        terms = [f'"{term}"' for term in query_terms(query)]
-        for term in (term for term in terms if term not in common):
-            (count,) = db.execute(counting, (term, *header.places)).fetchone()
-            if count > most:
+        matches = {f'"{term}"': most + 1 for term in query_terms(query)}
+        for term in matches.keys() - common:
+            (matches[term],) = db.execute(counting, (term, *header.places)).fetchone()
+            if matches[term] > most:
                 common.add(term)
-            elif count:
-                counts[term] = count
-        rarest = sorted(counts, key=counts.__getitem__)
-        totals = accumulate(counts[term] for term in rarest)
-        chosen = [term for term, total in zip(rarest, totals, strict=True) if total <= most]
-        if not chosen and not header.dimensions:  # There is nothing else to go by.
-            chosen = [term for term in terms if term in common]
-        if not chosen:
+        if not (chosen := worth_scoring(matches, header.dimensions > 0)):
             return []
         ranking = f"SELECT rowid {_MATCHING} ORDER BY bm25(words), rowid DESC LIMIT ?"
         return [at for (at,) in db.execute(ranking, (" OR ".join(chosen), *header.places, limit))]
@@ -186,3 +193,7 @@ def _remove(db: Connection, header: _Header, ids: Sequence[str]) -> None:
 def _packed(vector: Vector) -> bytes:
     length = math.hypot(*vector) or 1
     return struct.pack(f"<{len(vector)}f", *[part / length for part in vector])
+
+
+def _unpacked(blob: bytes) -> Vector:
+    return struct.unpack(f"<{len(blob) // 4}f", blob)

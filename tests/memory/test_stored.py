@@ -30,8 +30,8 @@ LONG, ENTITY = 'kind = "long_term"', 'kind = "entity"'
 class Desk:
     """Each thing that it does has an engine of its own."""
 
-    def __init__(self, folder, model):
-        self.store, self.model, self.clock = folder / "runs.db", model, VirtualClock()
+    def __init__(self, store, model):
+        self.store, self.model, self.clock = store, model, VirtualClock()
 
     def use(self, *parts):
         self.flow = flowc.loads(program(*parts))
@@ -57,10 +57,16 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path, parrot):
-    return Desk(tmp_path, parrot)
+def desk(request, tmp_path, parrot):
+    is_shared = getattr(request, "param", None) == "postgres"
+    store = request.getfixturevalue("postgres_url") if is_shared else tmp_path / "runs.db"
+    return Desk(store, parrot)
 
 
+ON_BOTH_STORES = pytest.mark.parametrize("desk", ["sqlite", "postgres"], indirect=True)
+
+
+@ON_BOTH_STORES
 def test_an_output_is_recalled_by_a_later_run_in_its_scope_alone(desk):
     desk.use(LONG)
     assert desk.recalled("bees dance") == []
@@ -76,6 +82,7 @@ def test_the_most_similar_are_recalled(desk, properties, count):
     assert (found[0], len(found)) == ("bees make honey", count)
 
 
+@ON_BOTH_STORES
 def test_duplicates_are_renewed_and_the_oldest_is_evicted(desk):
     desk.use(f"{LONG}; max_items = 3")
     for text in ["one", "two", "three", "ONE ", "four"]:
@@ -83,6 +90,7 @@ def test_duplicates_are_renewed_and_the_oldest_is_evicted(desk):
     assert desk.texts() == ["three", "ONE ", "four"]
 
 
+@ON_BOTH_STORES
 def test_an_item_expires(desk):
     desk.use(f"{LONG}; max_age = 1h")
     desk.run("old bees")
@@ -124,6 +132,7 @@ def test_a_declared_scope_needs_no_call_to_give_one(desk):
     assert desk.texts("team") == desk.texts(None) == ["bees"]
 
 
+@ON_BOTH_STORES
 def test_facts_are_declared_seeded_or_written_and_recalled_by_name(desk):
     desk.use(ENTITY + '; facts = {"Acme Corp": ["sells anvils"], "Zed": ["is unmentioned"]}')
     desk.host("add", "is a cat", entity="Mö")
@@ -146,6 +155,7 @@ def test_a_memory_that_is_not_writable_offers_no_tool(desk):
     assert desk.model.requests[0].tools == []
 
 
+@ON_BOTH_STORES
 def test_the_host_forgets_an_item_or_a_scope(desk):
     desk.use(LONG)
     desk.host("add", "one", "two")

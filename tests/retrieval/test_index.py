@@ -1,67 +1,41 @@
 """What every back end must do, and what is particular to the SQLite file."""
 
-import asyncio
 import gc
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from flowc.compiler.ir.semantics.faults import Fault
-from flowc.engine.clocks import Clock
-from flowc.engine.commits import Committer
 from flowc.engine.errors import Refused
-from flowc.engine.resources import Resources
-from flowc.engine.stores.sqlite import SqliteStore
-from flowc.stdlib.retrieval import sqlite, sqlite_file
-from flowc.stdlib.retrieval.index import open_index
+from flowc.stdlib.retrieval import rarity, sqlite, sqlite_file
 from flowc.stdlib.retrieval.matrix import Matrix
 from flowc.stdlib.retrieval.protocol import Entry
+from tests.retrieval.opener import HOSTED, Opener
 
-HOSTED = "openai/small"
-
-
-class Opener:
-    """Opens indexes whose methods block. Each opener is as another process would be."""
-
-    def __init__(self, folder, **backend):
-        self.runner, self.backend = asyncio.Runner(), backend
-        self.store = SqliteStore(folder / "runs.db")
-        self.resources = Resources(self.store, Committer(self.store), Clock())
-
-    def __call__(self, name="notes", **spec):
-        index, run = (
-            open_index(self.resources, {"name": name} | self.backend | spec),
-            self.runner.run,
-        )
-
-        class Blocking:
-            def __getattr__(self, method):
-                return lambda *arguments: run(getattr(index, method)(*arguments))
-
-            def add(self, **texts):
-                self.upsert([Entry(id, text) for id, text in texts.items()])
-
-            def find(self, query, limit=5):
-                return [hit.id for hit in self.search(query, limit)]
-
-        return Blocking()
-
-    def close(self):
-        self.runner.run(self.resources.aclose())
-        self.runner.close()
-        self.store.close()
+ALL_BUT_QDRANT = pytest.mark.parametrize("backend", ["sqlite", "postgres"])
 
 
-@pytest.fixture(params=[{}, {"qdrant": "local"}], ids=["sqlite", "qdrant"])
+@pytest.fixture(params=["sqlite", "postgres", "qdrant"])
 def backend(request):
     return request.param
 
 
 @pytest.fixture
-def opened(tmp_path, backend):
-    with closing(Opener(tmp_path, **backend)) as opener:
-        yield opener
+def opener(request, tmp_path, backend):
+    place = (
+        request.getfixturevalue("postgres_url") if backend == "postgres" else tmp_path / "runs.db"
+    )
+    spec = {"qdrant": "local"} if backend == "qdrant" else {}
+    return lambda: closing(Opener(place, **spec))
+
+
+@pytest.fixture
+def opened(opener):
+    with opener() as opened:
+        yield opened
 
 
 def test_an_index_that_was_never_written_is_empty(opened):
@@ -112,7 +86,7 @@ def test_only_the_vectors_that_were_used_last_stay_in_memory(tmp_path, server, m
         return sum(type(it) is Matrix for it in gc.get_objects())
 
     before = loaded()
-    with closing(Opener(tmp_path)) as opened:
+    with closing(Opener(tmp_path / "runs.db")) as opened:
         for name in "abcde":
             opened(name, embedder=HOSTED).add(**{name: "petrol"})
         for name in "abcdea":
@@ -120,10 +94,10 @@ def test_only_the_vectors_that_were_used_last_stay_in_memory(tmp_path, server, m
         assert loaded() - before == 2
 
 
-def test_an_index_outlasts_its_engine(tmp_path, backend, server):
-    with closing(Opener(tmp_path, **backend)) as first:
+def test_an_index_outlasts_its_engine(opener, server):
+    with opener() as first:
         first(embedder=HOSTED).add(a="nectar", b="petrol")
-    with closing(Opener(tmp_path, **backend)) as second:
+    with opener() as second:
         assert second(embedder=HOSTED).find("vehicle", 1) == ["b"]
 
 
@@ -181,8 +155,43 @@ def test_vectors_of_another_length_are_refused(opened, server):
         index.find("nectar")
 
 
-def test_another_processs_writes_are_noticed(tmp_path, server):
-    with closing(Opener(tmp_path)) as one, closing(Opener(tmp_path)) as other:
+@ALL_BUT_QDRANT
+def test_words_match_by_their_stems_and_count_by_how_often_they_come(opened):
+    index = opened()
+    index.add(a="refunds refunded soon", b="refunds come soon", c="parcels", d="boxes", e="bags")
+    assert index.find("refunding") == ["a", "b"]
+
+
+def test_any_text_is_kept_as_it_is(opened):
+    texts = {"nul": "a\0b", "long": "é" * 3000, "quoted": "it's a \\ 'b':1", "wordless": "?!"}
+    index = opened("scope\0'%s")
+    index.upsert([Entry(id, text, {"text": text}) for id, text in texts.items()])
+    index.delete(["\0"])
+    assert index.listing() == [Entry(id, text, {"text": text}) for id, text in texts.items()]
+    assert index.find(texts["long"]) == ["long"]
+
+
+@ALL_BUT_QDRANT
+def test_writers_may_start_and_write_together(opener, server):
+    start = threading.Barrier(4)
+
+    def write(name):
+        with opener() as opened:
+            index = opened(embedder=HOSTED)
+            start.wait()
+            for n in range(5):
+                index.add(**{f"{name}{n}": "petrol", "shared": "nectar"})
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, "abcd"))
+    with opener() as opened:
+        index = opened(embedder=HOSTED)
+        assert (index.count(), len(index.listing()), len(index.find("vehicle", 30))) == (21, 21, 21)
+
+
+@ALL_BUT_QDRANT
+def test_another_processs_writes_are_noticed(opener, server):
+    with opener() as one, opener() as other:
         reader, writer = one(embedder=HOSTED), other(embedder=HOSTED)
         writer.add(a="nectar")
         assert reader.find("vehicle") == ["a"]
@@ -198,22 +207,22 @@ def test_another_processs_writes_are_noticed(tmp_path, server):
         assert reader.find("vehicle") == ["c"]
 
 
-def test_common_words_are_dropped_unless_there_are_no_others(tmp_path, monkeypatch):
-    monkeypatch.setattr(sqlite, "_MATCHES_ALONE", 2)
-    with closing(Opener(tmp_path)) as opened:
-        opened().add(a="the cat", b="the dog", c="the bird")
-        assert (opened().find("the dog"), len(opened().find("the"))) == (["b"], 3)
+@ALL_BUT_QDRANT
+def test_common_words_are_dropped_unless_there_are_no_others(opened, monkeypatch):
+    monkeypatch.setattr(rarity, "_MATCHES_ALONE", 2)
+    opened().add(a="the cat", b="the dog", c="the bird")
+    assert (opened().find("the dog"), len(opened().find("the"))) == (["b"], 3)
 
 
 def test_an_older_file_is_migrated_and_a_newer_one_left_untouched(tmp_path, monkeypatch):
     file = tmp_path / "runs.db-index"
-    with closing(Opener(tmp_path)) as opened:
+    with closing(Opener(tmp_path / "runs.db")) as opened:
         opened().add(a="honey")
-    with monkeypatch.context() as later, closing(Opener(tmp_path)) as opened:
+    with monkeypatch.context() as later, closing(Opener(tmp_path / "runs.db")) as opened:
         later.setattr(sqlite_file, "MIGRATIONS", (*sqlite_file.MIGRATIONS, ("CREATE TABLE t (c)",)))
         assert opened().find("honey") == ["a"]
     before = file.read_bytes()
-    with closing(Opener(tmp_path)) as opened, pytest.raises(Fault, match="newer flowc"):
+    with closing(Opener(tmp_path / "runs.db")) as opened, pytest.raises(Fault, match="newer flowc"):
         opened().add(b="wax")
     assert file.read_bytes() == before
 
@@ -221,12 +230,15 @@ def test_an_older_file_is_migrated_and_a_newer_one_left_untouched(tmp_path, monk
 def test_some_other_database_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / "runs.db-index")) as other:
         other.execute("CREATE TABLE mine (c)")
-    with closing(Opener(tmp_path)) as opened, pytest.raises(Fault, match="some other SQLite"):
+    with (
+        closing(Opener(tmp_path / "runs.db")) as opened,
+        pytest.raises(Fault, match="some other SQLite"),
+    ):
         opened().add(a="honey")
 
 
 def test_a_qdrant_server_that_fails_is_an_error_of_the_index(tmp_path, server):
-    with closing(Opener(tmp_path, qdrant=server.url)) as opened:
+    with closing(Opener(tmp_path / "runs.db", qdrant=server.url)) as opened:
         with pytest.raises(Fault, match="cannot use Qdrant"):
             opened().count()
         with pytest.raises(Refused, match="qdrant_key_env"):

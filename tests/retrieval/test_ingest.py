@@ -18,7 +18,7 @@ from tests.support.chat_server import error
 SEARCH = "flow main(q: str) -> list[str] { return [hit.text for hit in docs(q, limit=100)] }"
 PLAIN = flowc.loads("index docs {}\n" + SEARCH)
 HYBRID = flowc.loads('index docs { embedder = "openai/small" }\n' + SEARCH)
-COMMAND = [sys.executable, "-c", "from flowc.cli.ingest import ingest; ingest()"]
+COMMAND = [sys.executable, "-c", "from flowc.cli.commands.operating import ingest; ingest()"]
 
 
 def found(engine, query, flow=PLAIN):
