@@ -34,7 +34,8 @@ _INSERT: Final = f"""
 """
 _MATCHES: Final = f"""
     SELECT word, (
-        SELECT count(*) FROM (SELECT FROM index_entries WHERE words @@ word::tsquery LIMIT %(most)s) _
+        SELECT count(*)
+        FROM (SELECT FROM index_entries WHERE words @@ word::tsquery LIMIT %(most)s) _
     )
     FROM (SELECT DISTINCT {_LEXEME} AS word FROM unnest(%(terms)s::text[]) AS term) _
 """

@@ -1,4 +1,4 @@
-"""The tables that hold the indexes of a PostgreSQL store, their versions, and their transactions."""
+"""The tables that hold a PostgreSQL store's indexes, their versions, and their transactions."""
 
 import threading
 from collections.abc import Iterator
