@@ -7,6 +7,7 @@ from pathlib import Path
 from flowc import extras
 from flowc.engine.errors import Refused
 from flowc.engine.stores.memory import MemoryStore
+from flowc.engine.stores.places import without_password
 from flowc.engine.stores.protocol import Store
 from flowc.engine.stores.sqlite import SqliteStore
 
@@ -27,11 +28,3 @@ def open_store(place: str | os.PathLike[str] | None) -> Store:
             f" {url[1]}:{'//' if url[2] == '/' else '/'} is not supported"
         )
     return SqliteStore(Path(os.path.expanduser(place)))  # noqa: PTH111 (`Path`'s can raise)
-
-
-def without_password(place: str) -> str:
-    """A store's place, fit to be shown."""
-    if "://" not in place:
-        return place
-    place = re.sub(r"(?<=[?&])\w*password=[^&]*&?", "", place).rstrip("?&")
-    return re.sub(r"(://[^:/]*):.*@", r"\1@", place, flags=re.DOTALL)

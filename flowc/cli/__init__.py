@@ -8,7 +8,7 @@ def main() -> None:
     gc.disable()  # Until `open_shell`: what is imported before then is never garbage.
     try:
         from flowc.cli.app import app
-        from flowc.cli.channels import reserve_standard_output
+        from flowc.cli.terminal.channels import reserve_standard_output
 
         reserve_standard_output()
         app(prog_name="flowc")

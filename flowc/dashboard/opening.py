@@ -1,6 +1,6 @@
 """The app that `flowc ui` serves: on a store, on exported runs, or on one file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,17 +11,15 @@ from flowc.dashboard.routes import router
 from flowc.dashboard.watching import WatchedFile
 from flowc.engine.errors import Refused
 from flowc.engine.stores.memory import FINISHED_RUNS_KEPT
-from flowc.runtime.engine import DEFAULT_STORE, Engine
+from flowc.runtime.engine import Engine
 from flowc.server.app import make_app
 
 
 @contextmanager
-def opened(
-    targets: Sequence[Path], store: str | None = None, model: str | None = None
-) -> Iterator[FastAPI]:
+def opened(targets: Sequence[Path], on_store: Callable[[], Engine] = Engine) -> Iterator[FastAPI]:
     """With no targets it is on the store, whose runs it neither recovers nor wakes."""
     if not targets:
-        with Engine(store or DEFAULT_STORE, model=model) as engine:
+        with on_store() as engine:
             yield make_app(engine, keep=False)
         return
     with Engine(None) as engine:

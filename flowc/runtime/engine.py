@@ -10,7 +10,6 @@ from typing import (
     TYPE_CHECKING,
     Any,
     Concatenate,
-    Final,
     ParamSpec,
     Self,
     TypeVar,
@@ -25,6 +24,7 @@ from flowc.engine.errors import Refused
 from flowc.engine.events import Event, Listener, RunEnded
 from flowc.engine.replay import Replica
 from flowc.engine.stores.opening import open_store
+from flowc.engine.stores.places import DEFAULT_STORE
 from flowc.engine.stores.protocol import Message, RunInfo, Status
 from flowc.engine.views import History, Question, Run
 from flowc.runtime.core import Core, Inputs, RunOptions, only
@@ -46,8 +46,6 @@ if TYPE_CHECKING:
     from flowc.governance import Governor, Hook
     from flowc.recordings import Recording
     from flowc.telemetry import Capture, Exporter
-
-DEFAULT_STORE: Final = ".flowc/runs.db"
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Final
@@ -43,13 +44,12 @@ class Deployments:
         self._store, self._records = store, store.records
         self._loaded = _loaded.setdefault(store, {})
 
-    def deploy(self, flow: Flow, now: float) -> Deployment:
-        """Make this graph the newest under its name. One that was seen before keeps its number."""
+    def deploy(self, flows: Iterable[Flow], now: float) -> list[Deployment]:
+        """Make each graph the newest under its name. One that was seen before keeps its number."""
         with self._store.transaction():
-            return self.register(flow, now)
+            return [self._register(flow, now) for flow in flows]
 
-    def register(self, flow: Flow, now: float) -> Deployment:
-        """`deploy`, within the caller's transaction."""
+    def _register(self, flow: Flow, now: float) -> Deployment:
         from flowc.scheduling import sync  # It is built on this module.
 
         name, program, identity = valid(name_of(flow.ir, flow.name)), flow._program, flow.ir.hash()

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from flowc.dsl.diagnostics import CompileError, Diagnostic
 from flowc.engine.errors import Refused
-from flowc.engine.stores.protocol import Store
 from flowc.flows import Flow, load
 from flowc.flows.flow_files import flow_files
 from flowc.runtime.engine import Engine
@@ -16,18 +15,12 @@ from flowc.serving.deployments import Deployment, Deployments
 
 
 def deploy(engine: Engine, source: Flow | str | os.PathLike[str]) -> list[Deployment]:
-    """Make a flow, or those of a file or a folder, the newest under their names in the store."""
-    store, now = engine._core.store, engine._core.clock.now()
-    if isinstance(source, str | os.PathLike):
-        return deploy_path(store, source, now)
-    return [Deployments(store).deploy(source, now)]
+    """Make a flow, or those of a file or a folder, the newest under their names in the store.
 
-
-def deploy_path(store: Store, path: str | os.PathLike[str], now: float) -> list[Deployment]:
-    """Raises `CompileError`, with the mistakes of every file, or `Refused`."""
-    flows, deployments = flows_in(Path(path)), Deployments(store)
-    with store.transaction():
-        return [deployments.register(flow, now) for flow in flows.values()]
+    Raises `CompileError`, with the mistakes of every file, or `Refused`.
+    """
+    flows = [source] if isinstance(source, Flow) else flows_in(Path(source)).values()
+    return Deployments(engine._core.store).deploy(flows, engine._core.clock.now())
 
 
 def flows_in(path: Path) -> dict[str, Flow]:

@@ -4,7 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 import flowc as library
-from flowc.cli.artifacts import artifacts, save_artifacts
+from flowc.cli.actions.artifacts import save_artifacts
+from flowc.cli.commands.past import artifacts
 from tests.media.samples import CAT, PDF, PNG, REPORT
 
 

@@ -1,5 +1,5 @@
-from flowc.cli.channels import styled
-from flowc.cli.progress import Progress
+from flowc.cli.terminal.channels import styled
+from flowc.cli.terminal.progress import Progress
 from flowc.engine.events import StepCancelled, StepFinished, StepStarted, TextStreamed
 
 

@@ -20,7 +20,7 @@ _PROCESSES.set_forkserver_preload(
         __name__,
         "pytest",
         "flowc.cli.app",
-        "flowc.cli.advancing",
+        "flowc.cli.actions.advancing",
         "flowc.runtime.engine",
         "flowc.flows",
     ]

@@ -35,7 +35,7 @@ class Site:
         path = self.folder / f"{file}.flow"
         tools = "tool note() -> int {}\ntool absent() -> int {}"
         path.write_text(f"{tools}\nflow {flow}() -> int {{ {body} }}\n{schedule}")
-        Deployments(self.store).deploy(flowc.load(path), self.now())
+        Deployments(self.store).deploy([flowc.load(path)], self.now())
 
     def keep(self, at, seconds=2, keepers=3, tool="note"):
         """Sets the clock to so long after eight, and lets some keepers work."""
@@ -89,7 +89,7 @@ def test_a_tick_runs_the_newest_graph_with_its_inputs(site):
         "flow job(n: int) -> int { return n + 1 }\n"
         'schedule s { flow = job; cron = "0 10 * * *"; timezone = "CET"; inputs = {"n": 4} }'
     )
-    Deployments(site.store).deploy(flowc.load(path), site.now())
+    Deployments(site.store).deploy([flowc.load(path)], site.now())
     site.keep(at=HOUR)
     with flowc.Engine(site.folder / "runs.db") as engine:
         assert engine.get(NINE).output == 5
@@ -253,7 +253,7 @@ def test_the_main_flows_of_two_files_are_kept_apart(site):
 def test_a_namesake_that_is_not_deployed_removes_no_schedule(site):
     site.deploy(flow="_job")
     other = flowc.loads("flow _job() { }\nflow other() { _job() }", flow="other")
-    Deployments(site.store).deploy(other, site.now())
+    Deployments(site.store).deploy([other], site.now())
     assert site.timetable.find("s")
 
 

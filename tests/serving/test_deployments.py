@@ -8,7 +8,7 @@ import pytest
 import flowc
 from flowc.serving import deploy as deploy_from_python
 from flowc.serving.deployments import Deployments
-from flowc.serving.folders import deploy_path
+from flowc.serving.folders import flows_in
 
 FLOWC = Path(sys.executable).with_name("flowc")
 
@@ -32,7 +32,8 @@ def engine(request, tmp_path):
 def deploy(engine, folder, now=0, **files):
     for stem, text in files.items():
         (folder / f"{stem}.flow").write_text(text)
-    return {it.name: it.version for it in deploy_path(engine._core.store, folder, now)}
+    deployed = Deployments(engine._core.store).deploy(flows_in(folder).values(), now)
+    return {it.name: it.version for it in deployed}
 
 
 def output_of(engine, name):

@@ -10,7 +10,7 @@ from flowc.engine.clocks import Clock
 from flowc.engine.stores.protocol import Message
 from flowc.governance import Allow
 from flowc.serving import Keeper
-from flowc.serving.folders import deploy_path
+from flowc.serving.folders import deploy
 from tests.support.virtual_time import VirtualLoop
 
 TOOL = "tool work(n: int) -> int\n"
@@ -291,7 +291,7 @@ def test_a_deployed_main_is_listed_and_found_under_its_deployed_name(play, tmp_p
         for name in ("billing", "other"):
             (file := tmp_path / f"{name}.flow").write_text("flow main() -> int { return 1 + 1 }")
             await engine.arun(flowc.load(file), id=name)
-        deploy_path(engine._core.store, tmp_path / "billing.flow", 0)
+        deploy(engine, tmp_path / "billing.flow")
         assert [it.flow for it in engine.list()] == ["main", "billing"]
         assert [it.id for it in engine.list(flow="billing")] == ["billing"]
 

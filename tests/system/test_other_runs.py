@@ -92,7 +92,7 @@ def test_a_successor_has_the_deployed_graph_if_that_takes_it(load, engine, param
     engine.run(load(COUNTER), id="a")
     engine.signal("a", "add", 2)
     newer = load(f'flow counter(total: int, {parameter}) {{ wait("add") }}')
-    Deployments(engine._core.store).deploy(newer, 0)
+    Deployments(engine._core.store).deploy([newer], 0)
     engine.signal("a", "add", 3)
     assert inputs_of_the_waiting(engine) == [expected]
     assert engine.cancel("a").status == "cancelled"

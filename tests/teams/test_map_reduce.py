@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import flowc
-from flowc.cli.levels import levels
+from flowc.cli.wording.levels import levels
 from flowc.models import Model
 from flowc.stdlib.models.windows import window_of
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import flowc
-from flowc.cli.questions import wording
+from flowc.cli.wording.questions import wording
 from flowc.governance import Allow, Block
 from flowc.testing import ToolCall
 from tests.support.world import Crashed

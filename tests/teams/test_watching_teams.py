@@ -3,7 +3,7 @@
 import pytest
 
 import flowc
-from flowc.cli.timeline import timeline
+from flowc.cli.wording.timeline import timeline
 from flowc.engine.events import TextStreamed
 from flowc.stdlib.teams.paths import paths_shown_as
 from flowc.testing import ToolCall

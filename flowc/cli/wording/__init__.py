@@ -1,0 +1,1 @@
+"""Runs, questions and amounts, put into words."""
