@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx
 import uvicorn
+from fastapi import FastAPI, Request, Response
 from httpx_sse import EventSource
 
 FLOWC = Path(sys.executable).with_name("flowc")
@@ -89,3 +90,18 @@ def in_a_process(folder, command=(FLOWC, "serve", ".", "--port", "0"), **environ
             yield process, process.stdout.readline().removeprefix("Serving at ").strip()
         finally:
             process.kill()
+
+
+@contextmanager
+def receiving():
+    """A webhook's receiver, with its `url`, what it has `heard`, and the `statuses` to give."""
+    app = FastAPI()
+    app.state.heard, app.state.statuses = heard, statuses = [], []
+
+    @app.post("/")
+    async def hear(request: Request):
+        heard.append((request.headers, await request.body()))
+        return Response(status_code=statuses.pop(0) if statuses else 204)
+
+    with in_a_thread(app) as app.state.url:
+        yield app.state

@@ -5,28 +5,19 @@ import hmac
 import json
 
 import pytest
-from fastapi import FastAPI, Request, Response
 
 import flowc
 from flowc.engine.clocks import Clock
 from flowc.server import Webhook, make_app
 from flowc.server.questions import Inbox
 from flowc.server.webhooks import Herald
-from tests.server.served import TOKEN, Client, in_a_thread, until
+from tests.server.served import TOKEN, Client, in_a_thread, receiving, until
 
 
 @pytest.fixture
 def receiver():
-    app = FastAPI()
-    app.state.heard, app.state.statuses = heard, statuses = [], []
-
-    @app.post("/")
-    async def hear(request: Request):
-        heard.append((request.headers, await request.body()))
-        return Response(status_code=statuses.pop(0) if statuses else 204)
-
-    with in_a_thread(app) as app.state.url:
-        yield app.state
+    with receiving() as receiver:
+        yield receiver
 
 
 def test_a_served_question_is_announced_and_signed(folder, receiver):
@@ -42,8 +33,12 @@ def test_a_served_question_is_announced_and_signed(folder, receiver):
     assert headers["webhook-signature"] == "v1," + base64.b64encode(digest).decode()
 
 
-def test_two_servers_retry_until_one_delivery_succeeds(folder, tmp_path, receiver):
-    store, webhook = tmp_path / "runs.db", Webhook(receiver.url, "secret")
+@pytest.mark.parametrize("is_shared", [False, True], ids=["sqlite", "postgres"])
+def test_two_servers_retry_until_one_delivery_succeeds(
+    request, folder, tmp_path, receiver, is_shared
+):
+    store = request.getfixturevalue("postgres_url") if is_shared else tmp_path / "runs.db"
+    webhook = Webhook(receiver.url, "secret")
     elapsed = []
     clock = Clock(lambda: 1000.0 + sum(elapsed))
     receiver.statuses += [500, 302]
