@@ -92,11 +92,14 @@ def test_each_question_is_announced_once(replicas, shared_receiver):
     def announced():
         return Counter(json.loads(body)["data"]["run"] for _, body in shared_receiver.heard)
 
-    ids = []
-    for _ in range(2):  # A second announcement of the first would have come by the second.
-        ids += [replica.start("gate", {"n": 1}) for replica in replicas * 5]
+    def ask_ten():
+        ids = [replica.start("gate", {"n": 1}) for replica in replicas * 5]
         until(lambda: announced().keys() >= set(ids))
-    assert [announced()[id] for id in ids] == [1] * 20
+        return ids
+
+    ids = ask_ten()
+    ask_ten()  # A repeat of the first ten would have come by then.
+    assert [announced()[id] for id in ids] == [1] * 10
 
 
 def test_each_tick_starts_one_run(replicas):
