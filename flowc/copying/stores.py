@@ -11,6 +11,8 @@ from flowc.engine.stores.opening import open_store
 from flowc.engine.stores.postgres.store import PostgresStore
 from flowc.engine.stores.sqlite import SqliteStore
 from flowc.engine.stores.sqlite.owners import is_alive
+from flowc.scheduling.timetable import Timetable
+from flowc.serving.deployments import Deployments
 from flowc.stdlib.retrieval.postgres import PostgresBackend
 from flowc.stdlib.retrieval.postgres_tables import IndexTables
 from flowc.stdlib.retrieval.sqlite import SqliteBackend
@@ -21,6 +23,8 @@ def copy_store(source: str, target: str) -> dict[str, int]:
     with closing(open_store(source)) as old, closing(open_store(target)) as new:
         if not (isinstance(old, SqliteStore) and isinstance(new, PostgresStore)):
             raise Refused("a copy goes from a SQLite file to a postgresql:// URL")
+        if old.database.path.is_dir():
+            raise Refused(f"{old} is a folder: name the store's file, such as .flowc/runs.db")
         if not (old.database.path.is_file() and old.database.path.stat().st_size):
             raise Refused(f"there is no store at {old}")
         with old.transaction():  # Its write lock keeps every run as it is.
@@ -54,6 +58,10 @@ def _copy(old: SqliteStore, new: PostgresStore) -> dict[str, int]:
         # The server is left waiting while a large table of the source is counted.
         target.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         if holds_anything(target, [*TABLES, "index_collections"]):
-            raise Refused(f"{new} is not empty: copy into a new database")
-        counts = copy_tables(old.database.cursor.connection, target)
+            raise Refused(f"{new} is not empty, and stores are not merged: use a new database")
+        rows = copy_tables(old.database.cursor.connection, target)
+        counts = {kind: rows[kind] for kind in ("runs", "sessions", "media")} | {
+            "deployments": len(Deployments(old).all()),
+            "schedules": len(Timetable(old).all()),
+        }
         return counts | copy_indexes(indexes, PostgresBackend(tables))

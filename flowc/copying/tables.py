@@ -11,22 +11,10 @@ import psycopg
 
 from flowc.engine.errors import StoreError
 
-TABLES: Final = {
-    "programs": "graphs",
-    "runs": "runs",
-    "launches": None,
-    "journal": "journal_entries",
-    "snapshots": "snapshots",
-    "inbox": "inbox_messages",
-    "media": "media",
-    "holdings": None,
-    "sessions": "sessions",
-    "session_messages": "session_messages",
-    "session_holdings": None,
-    "session_claims": "session_claims",
-    "records": "records",
-}
-"""Each after those that it refers to, with the name under which its count is reported."""
+TABLES: Final = (
+    *("programs", "runs", "launches", "journal", "snapshots", "inbox", "media", "holdings"),
+    *("sessions", "session_messages", "session_holdings", "session_claims", "records"),
+)
 _KEYED: Final = ("runs", "sessions", "session_messages")
 _COLUMNS: Final = (
     "SELECT attname FROM pg_attribute WHERE attrelid = %s::regclass AND attnum > 0"
@@ -44,6 +32,7 @@ def holds_anything(target: psycopg.Connection[Any], tables: Iterable[str]) -> bo
 
 
 def copy_tables(source: sqlite3.Connection, target: psycopg.Connection[Any]) -> dict[str, int]:
+    """Returns how many rows each had."""
     counts = {table: _copy_rows(source, target, table) for table in TABLES}
     for table in _KEYED:
         sequence = f"pg_get_serial_sequence('{table}', 'key')"
@@ -52,7 +41,7 @@ def copy_tables(source: sqlite3.Connection, target: psycopg.Connection[Any]) -> 
     (last_ticket,) = source.execute("SELECT max(seq) FROM sqlite_sequence").fetchone()
     target.execute("SELECT setval('tickets', %s)", (last_ticket,))
     target.execute(f"ANALYZE {', '.join(TABLES)}")
-    return {name: counts[table] for table, name in TABLES.items() if name}
+    return counts
 
 
 def _copy_rows(source: sqlite3.Connection, target: psycopg.Connection[Any], table: str) -> int:

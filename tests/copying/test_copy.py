@@ -137,7 +137,7 @@ def test_everything_goes_on_in_the_copy(site, copy, server, tmp_path):  # noqa: 
 def test_schedules_and_deployments_are_copied(site, copy, command):  # noqa: F811
     with site.engine(site.source) as engine:
         deploy(engine, site.file)
-    assert copy().status == 0
+    assert copy().out == "Copied 6 deployments, 1 schedule.\n"
     old, new = (
         command("schedules", "list", "--json", "--store", store).json
         for store in (str(site.source), site.target)
@@ -151,7 +151,7 @@ def test_mail_and_queues_keep_their_tickets_and_none_is_given_twice(site, copy):
         store.sessions.grant(store.sessions.enqueue("ada", "run", "first").ticket)
         store.sessions.withdraw(used := store.sessions.enqueue("ada", "run", "second").ticket)
         store.append("run", [], b"\0snapshot")
-    assert "1  runs" in copy().out
+    assert copy().out == "Copied 1 run.\n"
     assert contents(site.target) == contents(site.source)
     with closing(open_store(site.target)) as store, store.transaction():
         assert store.claim("run")
