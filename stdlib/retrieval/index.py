@@ -113,11 +113,19 @@ class Index:
         """Forgets its entries and its embedder."""
         await asyncio.to_thread(self._collection.drop)
 
+    async def create(self) -> None:
+        """Keeps whatever another process has just put there."""
+        await asyncio.to_thread(self._collection.create, await self._sampled())
+
     async def reset(self) -> None:
         """Leaves it empty, and ready for its embedder. If that does not work, nothing is lost."""
-        sample = (await self._embedder.embed(["sample"]))[0] if self._embedder else None
+        embedding = await self._sampled()
         await self.drop()
-        await asyncio.to_thread(self._collection.create, self._embedding(sample))
+        await asyncio.to_thread(self._collection.create, embedding)
+
+    async def _sampled(self) -> Embedding:
+        sample = (await self._embedder.embed(["sample"]))[0] if self._embedder else None
+        return self._embedding(sample)
 
     def _embedding(self, sample: Vector | None) -> Embedding:
         return Embedding(self._embedder.name, len(sample or ())) if self._embedder else Embedding()

@@ -38,8 +38,10 @@ async def mirror(
     folder: Path, index: Index, name: str, rebuild: bool, progress: Callable[[int, int], object]
 ) -> Ingested:
     documents, unlisted = await asyncio.to_thread(documents_in, folder)
-    if rebuild or not await index.exists():
+    if rebuild:
         await index.reset()
+    elif not await index.exists():
+        await index.create()
     held: defaultdict[str, set[str]] = defaultdict(set)
     for entry in await index.listing():
         held[entry.metadata["source"]].add(entry.id)

@@ -10,6 +10,7 @@ import flowc
 from flowc.compiler.ir.semantics.faults import Fault
 from flowc.engine.errors import Refused
 from flowc.stdlib.retrieval import postgres_tables
+from flowc.stdlib.retrieval.index import Index
 from tests.retrieval.opener import HOSTED, Opener
 
 
@@ -93,3 +94,17 @@ def test_one_replica_searches_what_another_ingested(postgres_url, folder, server
         assert "flowc ingest FOLDER" in other.run(flow).error.message
         flowc.ingest(one, folder, flow)
         assert other.run(flow).output == "cars.txt"
+
+
+def test_a_first_ingest_keeps_what_a_replica_that_overtook_it_wrote(
+    postgres_url, folder, monkeypatch
+):
+    async def exists_but_is_overtaken(index):
+        monkeypatch.undo()
+        found = await index.exists()
+        await flowc.aingest(other, folder, index="docs")
+        return found
+
+    monkeypatch.setattr(Index, "exists", exists_but_is_overtaken)
+    with flowc.Engine(postgres_url) as one, flowc.Engine(postgres_url) as other:
+        assert flowc.ingest(one, folder, index="docs").unchanged == ["bees.md", "cars.txt"]
