@@ -73,9 +73,9 @@ class Server:
             options = {"cwd": self.folder, "stdin": subprocess.DEVNULL} | self.options
             return subprocess.Popen(command, stdout=log, stderr=log, process_group=0, **options)
 
-    def wait(self):
+    def wait(self, until=None):
         deadline = time.monotonic() + self.patience
-        while not self.is_ready():
+        while not (until or self.is_ready)():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise self.failure()
             time.sleep(0.05)

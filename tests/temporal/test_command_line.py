@@ -56,8 +56,8 @@ def test_a_run_remembers_its_temporal_until_it_is_told_otherwise(terminal):
         from tools import who
         flow main() -> list[str] {
           first = who()
-          second = who() with approve=true
-          third = who() with approve=true
+          second = who() with approve=True
+          third = who() with approve=True
           return [first, second, third]
         }
     """)
@@ -65,14 +65,18 @@ def test_a_run_remembers_its_temporal_until_it_is_told_otherwise(terminal):
         worker.wait()
         terminal("run", "job.flow", "--id", "r", "--temporal", terminal.address)
         assert terminal("approve", "r")["status"] == "waiting"
-    assert terminal("approve", "r", "--temporal", "none")["output"] == ["worker", "worker", "caller"]
+    assert terminal("approve", "r", "--temporal", "none")["output"] == [
+        "worker",
+        "worker",
+        "caller",
+    ]
     assert terminal("show", "r")["status"] == "completed"
 
 
 def test_a_tool_goes_to_the_worker_of_its_queue(terminal):
     terminal.write("""
         from tools import linger
-        tool who() -> str { python = "tools.who"; queue = "gpu" }
+        tool who() -> str { python = "tools:who"; queue = "gpu" }
         flow main() -> list[str] { first = who(); second = linger(); return [first, second] }
     """)
     (terminal.folder / "go").touch()
