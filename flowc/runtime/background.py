@@ -8,6 +8,8 @@ from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
+from flowc.engine.stores.outages import stop_waiting
+
 T = TypeVar("T")
 
 blocked_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar(
@@ -46,6 +48,7 @@ class BackgroundLoop:
         try:
             task = finished.result()
         except KeyboardInterrupt:
+            stop_waiting()
             self._loop.call_soon_threadsafe(lambda: tasks[0].cancel())
             wait([finished])
             raise

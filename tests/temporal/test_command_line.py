@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 
 import pytest
@@ -87,13 +86,13 @@ def test_a_tool_goes_to_the_worker_of_its_queue(terminal):
     assert run["output"] == ["gpu", "plain"]
 
 
-def test_ctrl_c_stops_only_the_following(terminal):
+def test_ending_the_caller_stops_only_the_following(terminal):
     terminal.write("from tools import linger\nflow main() -> str { return linger() }")
     with terminal.worker("worker") as worker:
         worker.wait()
         caller = terminal.start("run", "job.flow", "--id", "r", "--temporal", terminal.address)
         worker.wait(lambda: "Lingering" in worker.log.read_text())
-        caller.send_signal(signal.SIGINT)
+        caller.terminate()
         assert "The run goes on, on Temporal" in caller.communicate(timeout=60)[1]
         (terminal.folder / "go").touch()
         assert terminal("resume", "r")["output"] == "worker"

@@ -49,20 +49,13 @@ class Cluster:
         with Worker(**options) as one, Worker(**options) as other:
             one.wait()
             other.wait()
-            command = [
-                FLOWC,
-                "run",
-                "job.flow",
-                "--id",
-                "job",
-                "--json",
-                "--model",
-                "openai-chat/m",
-            ]
+            command = [FLOWC, "run", "job.flow", "--id=job", "--json", "--model=openai-chat/m"]
             done = subprocess.run(
                 command, cwd=self.folder, env=os.environ | place, capture_output=True, timeout=900
             )
-        assert done.returncode == 0, done.stderr.decode()
+            assert done.returncode == 0, done.stderr.decode()
+            with flowc.Engine(self.store) as engine:  # While a worker is there to end the workflow.
+                self.chain = histories(self.address, engine, "job")
         return json.loads(done.stdout)
 
     def attempts(self):
@@ -76,14 +69,13 @@ class Cluster:
         killed, attempts = (self.folder / "killed").read_text(), self.attempts()
         with flowc.Engine(self.store) as engine:
             journal = [it.value for it in engine.history("job").entries if it.label == "work"]
-            chain = histories(self.address, engine, "job")
         # An attempt after the one that the journal has would be a finished effect, repeated.
         assert sorted(journal) == sorted(marks[-1] for marks in attempts.values())
         repeated = [mark for marks in attempts.values() for mark in marks[:-1]]
         assert {mark.split()[1] for mark in repeated} == {killed}
-        assert len(chain) > 1
-        assert max(len(history.events) for history in chain) < 10_240
-        assert max(event.ByteSize() for history in chain for event in history.events) < 4096
+        assert len(self.chain) > 1
+        assert max(len(history.events) for history in self.chain) < 10_240
+        assert max(event.ByteSize() for history in self.chain for event in history.events) < 4096
         return len(repeated)
 
 
