@@ -1,10 +1,12 @@
 """Applies what comes into a run, and keeps it until it has been written and acted on."""
 
+from collections.abc import Callable
+
 from flowc.compiler.ir.effects import WARN_EFFECT
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.states import OK
 from flowc.engine.clocks import Clock
-from flowc.engine.errors import Refused
+from flowc.engine.errors import Refused, RunLost
 from flowc.engine.inbox import admit
 from flowc.engine.interpreter.core import Command, Report, Start, Stop
 from flowc.engine.interpreter.frames import Operation
@@ -69,9 +71,17 @@ class Scribe:
             self.commands.append(Stop(operation))
         self._record(entry)
 
-    def write(self, snapshot: bytes | None) -> None:
-        """Within a transaction, by the run's owner."""
+    def write(
+        self, snapshot: bytes | None, on_lost: Callable[[RunLost], None] | None = None
+    ) -> None:
+        """Within a transaction, by the run's owner.
+
+        One that writes nothing more of the run gives `on_lost`, which may save it a round trip.
+        """
         entries, self.entries = self.entries, []
+        if on_lost and not self.receipts:
+            self._store.append_by_commit(self._run_id, entries, snapshot, on_lost)
+            return
         self._store.append(self._run_id, entries, snapshot)
         while self.receipts:
             self._store.settle(*self.receipts.popitem())

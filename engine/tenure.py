@@ -111,8 +111,11 @@ class Tenure:
         return bool(has_news) or self._begins_unbegun
 
     def write(self) -> None:
+        # What else the turn writes must come after the fence. One that is cut short notes calls.
+        has_more = self._status or self._begins_unbegun or self._end.done()
+        on_lost = None if has_more else self.fail
         snapshot, self._snapshot = self._snapshot, None
-        self._scribe.write(snapshot)
+        self._scribe.write(snapshot, on_lost)
         if self._begins_unbegun:
             self._begins_unbegun = False
             unbegun.forget(self._store, self._run_id)

@@ -164,7 +164,7 @@ class Store(Protocol):
         snapshot: bytes | None,
         on_lost: Callable[[RunLost], None],
     ) -> None:
-        """An `append` that nothing else in the transaction reads or depends on.
+        """A run's only `append` in this transaction, which nothing else there depends on.
 
         The store may send it with the commit, and then tells `on_lost` what it would have raised.
         """

@@ -1,6 +1,4 @@
 import asyncio
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -89,8 +87,10 @@ async def queued(engine, count):
         await asyncio.sleep(0.002)
 
 
-@pytest.fixture(params=["sqlite", "memory"])
+@pytest.fixture(params=["sqlite", "memory", "postgres"])
 def desk(request, tmp_path):
+    if request.param == "postgres":
+        return Desk(request.getfixturevalue("postgres_url"))
     return Desk(tmp_path / "runs.db" if request.param == "sqlite" else None)
 
 
@@ -366,9 +366,8 @@ def test_media_outlive_their_run_and_go_with_the_session(desk):
         clock.advance(1)
         engine.prune(0)
         delete_session(engine._core.store, "s")
-    if desk.store:
-        with closing(sqlite3.connect(desk.store)) as file:
-            assert file.execute("SELECT count(*) FROM media").fetchone() == (0,)
+        if desk.store:
+            assert engine._core.store.database.read("SELECT count(*) FROM media") == [(0,)]
 
 
 def test_snapshots_and_replays_agree(world):

@@ -1,6 +1,7 @@
 """A store that never touches the disk, and soon forgets the runs that have finished."""
 
 import itertools
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -106,7 +107,7 @@ class MemoryStore:
                 for run in newest
                 if status in (None, run.status) and flow in (None, run.launch.flow)
             )
-            return list(itertools.islice(wanted, limit))
+            return list(itertools.islice(wanted, min(limit, sys.maxsize)))
 
     def due(self, now: float, limit: int) -> list[str]:
         with self._lock:
@@ -236,6 +237,8 @@ class MemoryStore:
 
     def discard(self, ticket: int) -> None:
         self._receipts.pop(ticket, None)
+        if run := self._unsettled.pop(ticket, None):
+            del run.mail[ticket]
 
 
 def _info_of(run: _Run) -> RunInfo:

@@ -41,7 +41,7 @@ class Database:
         self._connection: Connection | None = None
         self._done: list[tuple[str, Sequence[object], _Result]] = []
         self._failure: StoreError | None = None
-        self._is_in_doubt = False
+        self._has_written = self._is_in_doubt = False
         self._on_rollback: list[Callable[[], None]] = []
         self.before_commit: Callable[[], None] | None = None
         self.after_commit: dict[object, Callable[[], None]] = {}
@@ -60,7 +60,8 @@ class Database:
         finally:
             self._let_go()
             self._thread = self._failure = self.before_commit = None
-            self._done, self.after_commit, self._is_in_doubt = [], {}, False
+            self._done, self.after_commit = [], {}
+            self._has_written = self._is_in_doubt = False
             try:
                 while self._on_rollback:
                     self._on_rollback.pop()()
@@ -76,7 +77,12 @@ class Database:
         return self._pool.patiently(partial(self._alone, query, parameters))[0]
 
     def write(self, statement: str, *parameters: object) -> int:
+        self._has_written = True
         return self._do(statement, parameters)[1]
+
+    def write_returning(self, statement: str, *parameters: object) -> list[Any]:
+        self._has_written = True
+        return self._do(statement, parameters)[0]
 
     def write_last(self, statement: str, *parameters: object) -> list[Any]:
         """If it is also the first, it is a transaction of one round trip, without the write lock.
@@ -84,7 +90,7 @@ class Database:
         So it must be safe to do twice, and beside any other transaction.
         """
         if self._done:
-            return self._do(statement, parameters)[0]
+            return self.write_returning(statement, *parameters)
         return self._pool.patiently(partial(self._alone, statement, parameters))[0]
 
     def draw_ticket(self) -> int:
@@ -170,7 +176,7 @@ class Database:
     def _finish(self) -> None:
         if self.before_commit:
             self.before_commit()
-        if self._done or self._failure:
+        if self._has_written or self._failure:
             self._number += 1
             self._within(self._commit)
         self._on_rollback.clear()
@@ -191,7 +197,8 @@ class Database:
             self._connection = None
             try:
                 with suppress(psycopg.Error):
-                    connection.rollback()
+                    # A rollback makes psycopg forget the statements that it has prepared.
+                    (connection.rollback if self._has_written else connection.commit)()
             finally:
                 self._pool.give_back(connection)
 

@@ -1,6 +1,7 @@
 """Connections to a store's server: how they are made, shared, and made again after an outage.
 
-`psycopg_pool` connects in the background, so a wrong password would be a timeout with no cause.
+Not `psycopg_pool`, which connects in the background: to its caller, a wrong password, a missing
+database and a store that is too new are all the same timeout.
 """
 
 import logging
@@ -16,9 +17,10 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from flowc.engine.errors import StoreError
+from flowc.engine.stores.outages import stopped_by_signals, was_stopped_since
 from flowc.engine.stores.postgres.failures import explained, is_passing
 from flowc.engine.stores.postgres.schema import MIGRATIONS, migrate
-from flowc.engine.stores.postgres.text import allow_nul
+from flowc.engine.stores.postgres.text import allow_nul, require_unicode
 
 Connection: TypeAlias = psycopg.Connection[Any]
 T = TypeVar("T")
@@ -27,7 +29,7 @@ SIZE: Final = 8
 OUTAGE_SECONDS: Final = 60.0
 """How long a server that has once answered is waited for."""
 _QUIET_SECONDS: Final = 2.0
-_DEFAULTS: Final = {
+_DEFAULTS: Final[dict[str, Any]] = {
     "fallback_application_name": "flowc",
     "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", 10),
     # So that a server that has gone without a word is noticed.
@@ -41,7 +43,9 @@ _SETTINGS: Final = (
     " SET default_transaction_isolation = 'read committed';"
     # A process that freezes with the write lock is cut off before those who wait for it give up.
     " SET idle_in_transaction_session_timeout = '20s';"
-    " SET lock_timeout = '60s'"
+    " SET lock_timeout = '60s';"
+    # The server, too, must notice a machine that has gone, or it would keep that one's locks.
+    " SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 )
 
 
@@ -58,6 +62,7 @@ class Pool:
         """One that is the caller's own, to close."""
         connection = psycopg.connect(autocommit=True, **self._options)
         try:
+            require_unicode(connection, self.name)
             allow_nul(connection)
             connection.execute(_SETTINGS)
             migrate(connection, self.name, "store", MIGRATIONS)
@@ -94,33 +99,43 @@ class Pool:
 
     def patiently(self, attempt: Callable[[], T]) -> T:
         """Try through an outage. Once one has outlasted the limit, each call soon gives up."""
-        pause, has_warned = 0.0, False
-        while True:
-            try:
-                result = attempt()
-            except psycopg.Error as failure:
-                if not (self._has_answered and is_passing(failure)):
-                    raise explained(failure, self.name) from None
-                self.close()
-                since = self._down_since = self._down_since or time.monotonic()
-                waited = time.monotonic() - since
-                if waited > OUTAGE_SECONDS and pause:
-                    raise explained(failure, self.name) from None
-                if _QUIET_SECONDS < waited < OUTAGE_SECONDS and not has_warned:
-                    has_warned = True
-                    logging.getLogger("flowc").warning(
-                        "Waiting up to %g s for %s to come back.", OUTAGE_SECONDS, self.name
-                    )
-                time.sleep(pause)
-                pause = min(pause * 2 + 0.01, 0.5)
-            else:
-                self._down_since = None
-                return result
+        try:
+            result = attempt()
+        except psycopg.Error as failure:
+            self._require_passing(failure)
+            with stopped_by_signals():
+                result = self._sit_out(attempt)
+        self._down_since = None
+        return result
 
     def close(self) -> None:
         idle, self._idle = self._idle, []
         for connection in idle:
             connection.close()
+
+    def _sit_out(self, attempt: Callable[[], T]) -> T:
+        since = self._down_since = self._down_since or time.monotonic()
+        pause, has_warned = 0.01, False
+        while True:
+            self.close()  # What ended one connection has most likely ended them all.
+            try:
+                return attempt()
+            except psycopg.Error as failure:
+                self._require_passing(failure)
+                waited = time.monotonic() - since
+                if waited > OUTAGE_SECONDS or was_stopped_since(since):
+                    raise explained(failure, self.name) from None
+            if waited > _QUIET_SECONDS and not has_warned:
+                has_warned = True
+                logging.getLogger("flowc").warning(
+                    "Waiting up to %g s for %s to come back.", OUTAGE_SECONDS, self.name
+                )
+            time.sleep(pause)
+            pause = min(pause * 2, 0.5)
+
+    def _require_passing(self, failure: psycopg.Error) -> None:
+        if not (self._has_answered and is_passing(failure)):
+            raise explained(failure, self.name) from None
 
 
 def has_news(connection: Connection, seconds: float) -> bool:

@@ -13,8 +13,14 @@ from flowc.engine.stores.postgres.database import Database
 from flowc.engine.stores.postgres.live import PostgresLive
 from flowc.engine.stores.postgres.owners import Owners
 from flowc.engine.stores.postgres.text import escaped
-from flowc.engine.stores.sql.store import SqlStore, lost, row_of
+from flowc.engine.stores.protocol import Launch
+from flowc.engine.stores.sql.store import ADD_PROGRAM, ADD_RUN, SqlStore, columns_of, lost, row_of
 
+_LAUNCH: Final = f"""
+    WITH added AS ({ADD_RUN} RETURNING key)
+    INSERT INTO launches SELECT key, ?, ?, ?, ? FROM added
+    RETURNING EXISTS (SELECT 1 FROM programs WHERE digest = program)"""
+"""One statement, as every replica waits for each round trip that is made under the write lock."""
 _APPEND: Final = """
     WITH owned AS (
         SELECT key, given FROM jsonb_array_elements(?::jsonb) AS given, LATERAL (
@@ -82,6 +88,14 @@ class PostgresStore(SqlStore):
             del put_off[run_id]
         for run_id, (_, on_lost) in put_off.items():
             on_lost(lost(run_id))
+
+    def _add_run(self, launch: Launch, program: bytes, owner: str) -> bool:
+        run = launch.id, launch.flow, owner, launch.at
+        for (has_program,) in self.database.write_returning(_LAUNCH, *run, *columns_of(launch)):
+            if not has_program:
+                self._write(ADD_PROGRAM, launch.program, program)
+            return True
+        return False
 
     def _add_entries(self, run_id: str, entries: Sequence[Entry]) -> bool:
         document = _document_of([_append_of(run_id, entries, None)])

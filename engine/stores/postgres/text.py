@@ -7,9 +7,21 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Dumper, Loader
 
+from flowc.engine.errors import StoreError
+
 
 def escaped(text: str) -> str:
     return text.replace("\1", "\1\2").replace("\0", "\1\1")
+
+
+def require_unicode(connection: psycopg.Connection[Any], store: str) -> None:
+    """Or a run would stop at the first result that the encoding cannot hold."""
+    encoding = connection.info.parameter_status("server_encoding")
+    if encoding not in ("UTF8", "SQL_ASCII"):  # The second keeps any bytes.
+        raise StoreError(
+            f"cannot use the store {store}: its encoding is {encoding}. Make a database with"
+            " `createdb --encoding=UTF8 --template=template0`."
+        )
 
 
 def allow_nul(connection: psycopg.Connection[Any]) -> None:

@@ -19,6 +19,11 @@ from flowc.engine.stores.sql.owners import Owners
 from flowc.engine.stores.sql.records import SqlRecords
 from flowc.engine.stores.sql.sessions import SqlSessions
 
+ADD_RUN: Final = (
+    "INSERT INTO runs (id, flow, status, owner, started_at)"
+    " VALUES (?, ?, 'running', ?, ?) ON CONFLICT DO NOTHING"
+)
+ADD_PROGRAM: Final = "INSERT INTO programs VALUES (?, ?) ON CONFLICT DO NOTHING"
 _KEY: Final = "(SELECT key FROM runs WHERE id = ?)"
 _INFO: Final = "id, flow, status, started_at, wake_at, stalled, owner"
 _OWNED: Final = "id = ? AND owner = ?"
@@ -142,19 +147,9 @@ class SqlStore(ABC):
         return rows[0][0] if rows else None
 
     def create(self, launch: Launch, program: bytes) -> bool:
-        added = self._write(
-            "INSERT INTO runs (id, flow, status, owner, started_at)"
-            " VALUES (?, ?, 'running', ?, ?) ON CONFLICT DO NOTHING",
-            launch.id,
-            launch.flow,
-            self._owners.join(),
-            launch.at,
-        )
-        if not added:
-            return False
-        self._pin(launch, program)
-        self._hold(launch.id)
-        return True
+        if added := self._add_run(launch, program, self._owners.join()):
+            self._hold(launch.id)
+        return added
 
     def claim(self, run_id: str, take_back: bool = False) -> bool:
         rows = self._read("SELECT owner FROM runs WHERE id = ?", run_id)
@@ -330,6 +325,11 @@ class SqlStore(ABC):
     @abstractmethod
     def _delete_entries(self, key: int) -> None: ...
 
+    def _add_run(self, launch: Launch, program: bytes, owner: str) -> bool:
+        if added := self._write(ADD_RUN, launch.id, launch.flow, owner, launch.at):
+            self._pin(launch, program)
+        return bool(added)
+
     def _changed(self, run_id: str) -> None:  # noqa: B027 (a hook)
         """The transaction has changed something that a follower of the run would see."""
 
@@ -344,18 +344,9 @@ class SqlStore(ABC):
         self._changed(run_id)
 
     def _pin(self, launch: Launch, program: bytes) -> None:
-        self._write(
-            "INSERT INTO programs VALUES (?, ?) ON CONFLICT DO NOTHING", launch.program, program
-        )
-        origin = launch.origin
-        self._write(
-            f"INSERT INTO launches VALUES ({_KEY}, ?, ?, ?, ?)",
-            launch.id,
-            launch.program,
-            encode(launch.inputs).decode(),
-            encode(launch.settings).decode(),
-            origin and encode([origin.run, origin.step, origin.state]).decode(),
-        )
+        self._write(ADD_PROGRAM, launch.program, program)
+        statement = f"INSERT INTO launches VALUES ({_KEY}, ?, ?, ?, ?)"
+        self._write(statement, launch.id, *columns_of(launch))
 
     def _delete_if_unused(self, program: str) -> None:
         if not self._read("SELECT 1 FROM launches WHERE program = ? LIMIT 1", program):
@@ -411,6 +402,17 @@ class SqlStore(ABC):
 
 def lost(run_id: str) -> RunLost:
     return RunLost(f"another process has taken run {run_id} over, as this one fell silent")
+
+
+def columns_of(launch: Launch) -> tuple[object, ...]:
+    """Those of `launches`, from `program` on."""
+    origin = launch.origin
+    return (
+        launch.program,
+        encode(launch.inputs).decode(),
+        encode(launch.settings).decode(),
+        origin and encode([origin.run, origin.step, origin.state]).decode(),
+    )
 
 
 def row_of(entry: Entry, run_id: str, owner: str | None) -> tuple[object, ...]:
