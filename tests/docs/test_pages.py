@@ -80,14 +80,18 @@ def test_links_lead_somewhere():
     assert broken == []
 
 
-@pytest.mark.parametrize("example", ["approval/refund.flow", "etl/sales.flow", "saga/order.flow"])
-def test_the_commands_at_the_top_of_an_example_run_it(example, tmp_path):
+@pytest.mark.parametrize(
+    ("example", "statuses"),
+    [
+        ("account/account.flow", ["waiting", "waiting"]),
+        ("approval/refund.flow", ["waiting", "completed"]),
+        ("etl/sales.flow", ["completed"]),
+        ("saga/order.flow", ["completed", "failed"]),
+    ],
+)
+def test_the_commands_at_the_top_of_an_example_run_it(example, statuses, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     commands = re.findall(r"^#   flowc (.+)", (ROOT / "examples" / example).read_text(), re.M)
     reader = Reader(tmp_path, {})
     printed = [reader.run(FLOWC, *shlex.split(each, comments=True), "--json") for each in commands]
-    assert [re.search(r'"status": "(\w+)"', each)[1] for each in printed] == {
-        "approval/refund.flow": ["waiting", "completed"],
-        "etl/sales.flow": ["completed"],
-        "saga/order.flow": ["completed", "failed"],
-    }[example]
+    assert [re.search(r'"status": "(\w+)"', each)[1] for each in printed] == statuses

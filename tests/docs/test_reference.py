@@ -77,3 +77,22 @@ def test_every_command_and_flag_is_described():
     words = [word for it in commands.values() for option in it.params for word in option.opts]
     flags = [word for word in words if word.startswith("-")]
     assert missing_from("cli.md", [*commands, *flags]) == set()
+
+
+@pytest.mark.parametrize("name", ["architecture.md", "guarantees.md"])
+def test_the_source_paths_that_a_page_names_exist(name):
+    """A path starts at the top, or in a folder that its section has named."""
+    stale = []
+    for section in re.split(r"\n#+ ", FENCE.sub("", page(name))):
+        paths = re.findall(r"`(\w+/[\w./]*|\w+\.py)`", section)
+        named = [ROOT / it for it in paths]
+        folders = [ROOT, *named, *(it.parent for it in named)]
+        stale += [it for it in paths if not any((folder / it).exists() for folder in folders)]
+    assert stale == []
+
+
+def test_every_page_and_example_is_listed():
+    pages = {it.name for it in ROOT.glob("docs/*.md")} - {"README.md"}
+    assert pages - set(re.findall(r"\]\(([\w.-]+)\)", page("README.md"))) == set()
+    examples = {it.parent.name for it in ROOT.glob("examples/*/*.py")}
+    assert examples - set(re.findall(r"\]\((\w+)/", page("../examples/README.md"))) == set()
