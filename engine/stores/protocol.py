@@ -129,6 +129,9 @@ class Store(Protocol):
     def due(self, now: float, limit: int) -> list[str]:
         """The waiting runs whose time to wake has come, longest overdue first."""
 
+    def waiting_seqs(self) -> dict[str, int]:
+        """The number of each waiting run's last entry, or 0."""
+
     def flag(self, run_id: str, stalled: str | None) -> None:
         """Say why an unfinished run is stalled, unless another owner has it.
 

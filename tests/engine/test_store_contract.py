@@ -97,6 +97,15 @@ def test_waiting_runs_fall_due_in_order(store):
     assert (store.due(20, 9), store.due(99, 1)) == (["first", "second"], ["first"])
 
 
+def test_the_last_entry_of_each_waiting_run_is_known(store):
+    add(store, "empty", "waiting")
+    add(store, "running")
+    add(store, "r")
+    do(store, store.append, "r", [entry(1), entry(2)], None)
+    do(store, store.release, "r", "waiting", None)
+    assert store.waiting_seqs() == {"empty": 0, "r": 2}
+
+
 def test_a_run_finishes_at_its_last_entry(store):
     add(store, "empty", "completed")
     add(store, "r")

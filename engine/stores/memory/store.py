@@ -118,6 +118,11 @@ class MemoryStore:
             ]
         return [run_id for _, run_id in sorted(due)[:limit]]
 
+    def waiting_seqs(self) -> dict[str, int]:
+        with self._lock:
+            waiting = (run for run in self._runs.values() if run.status == "waiting")
+            return {run.launch.id: run.entries[-1].seq if run.entries else 0 for run in waiting}
+
     def flag(self, run_id: str, stalled: str | None) -> None:
         if (run := self._runs.get(run_id)) and run.status not in FINISHED:
             run.stalled = stalled

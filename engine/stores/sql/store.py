@@ -111,6 +111,10 @@ class SqlStore(ABC):
         )
         return [run_id for (run_id,) in rows]
 
+    def waiting_seqs(self) -> dict[str, int]:
+        query = f"SELECT id, coalesce({self._last('seq')}, 0) FROM runs WHERE status = 'waiting'"
+        return dict(self._read(query, 0))
+
     def flag(self, run_id: str, stalled: str | None) -> None:
         for status, owner in self._read("SELECT status, owner FROM runs WHERE id = ?", run_id):
             is_open = owner in (None, _HANDED_OVER, self._owners.name) or not self._is_alive(owner)
@@ -119,12 +123,10 @@ class SqlStore(ABC):
                 self._changed(run_id)
 
     def finished_at(self, run_id: str) -> float | None:
-        last_entry = (
-            f"SELECT at FROM journal WHERE {self._ENTRIES_AFTER}"
-            f" ORDER BY {self._ENTRY_ORDER} DESC LIMIT 1"
-        )
         rows = self._read(
-            f"SELECT status, coalesce(({last_entry}), started_at) FROM runs WHERE id = ?", 0, run_id
+            f"SELECT status, coalesce({self._last('at')}, started_at) FROM runs WHERE id = ?",
+            0,
+            run_id,
         )
         return next((at for status, at in rows if status in FINISHED), None)
 
@@ -387,6 +389,13 @@ class SqlStore(ABC):
         while rows := self._read(query, *given.values(), before, _RUNS_PER_READ):
             yield from (row[1:] for row in rows)
             before = rows[-1][0]
+
+    def _last(self, column: str) -> str:
+        """Of the last entry of a row of `runs`. Its one parameter is 0."""
+        return (
+            f"(SELECT {column} FROM journal WHERE {self._ENTRIES_AFTER}"
+            f" ORDER BY {self._ENTRY_ORDER} DESC LIMIT 1)"
+        )
 
     def _key_of(self, run_id: str) -> int:
         """0, which is below every key, if there is no such run."""
