@@ -52,7 +52,8 @@ _SETTINGS: Final = (
 class Pool:
     def __init__(self, url: str, name: str) -> None:
         self.url, self.name = url, name
-        self._options = _DEFAULTS | _options_in(url, name) | {"client_encoding": "utf8"}
+        self._options = _DEFAULTS | _options_in(url, name)
+        self._options["client_encoding"] = "utf8"
         self._idle: list[Connection] = []
         self._room = threading.BoundedSemaphore(SIZE)
         self._has_answered = False
