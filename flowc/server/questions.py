@@ -32,20 +32,23 @@ class Inbox:
     def questions(self) -> list[dict[str, Json]]:
         """Those of the newest run first. This blocks, so call it in a thread."""
         runs = {info.id: info for status in _UNFINISHED for info in self._store.runs(_ALL, status)}
+        seqs = self._store.waiting_seqs()
         readings: dict[str, _Reading] = {}
         for info in sorted(runs.values(), key=lambda it: it.started_at, reverse=True):
             with suppress(Refused):  # One run that is damaged, or just pruned, hides no other.
-                readings[info.id] = self._read(info)
+                readings[info.id] = self._read(info, seqs.get(info.id))
         self._readings = readings
         return [question for reading in readings.values() for question in reading.questions]
 
-    def _read(self, info: RunInfo) -> _Reading:
+    def _read(self, info: RunInfo, seq: int | None) -> _Reading:
+        """`seq` is known for a run that waits, which spares a query for each of very many."""
         if info.status == "running" and not self._can_ask(info.id):
             return _Reading(None, 0, [])
         last = self._readings.get(info.id)
-        is_same_run = last is not None and last.started_at == info.started_at
-        if last and is_same_run and not self._store.entries(info.id, last.seq):
-            return last
+        if last and last.started_at == info.started_at:
+            has_grown = self._store.entries(info.id, last.seq) if seq is None else seq != last.seq
+            if not has_grown:
+                return last
         run = view_of(self._archive.replica(info.id))
         asked = (question.to_json() for question in run.waiting if question.kind != "signal")
         whose = {"run": run.id, "flow": info.flow}

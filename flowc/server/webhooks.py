@@ -8,6 +8,7 @@ import logging
 from base64 import b64encode
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import islice
 from typing import Final
 from urllib.parse import urlsplit
 
@@ -62,6 +63,8 @@ class Herald:
     def __init__(self, engine: Engine, inbox: Inbox, webhook: Webhook) -> None:
         self._store, self._now = engine._core.store, engine._core.clock.now
         self._inbox, self._webhook = inbox, webhook
+        self._delivered: dict[str, Json] = {}
+        """Spares reading their records. The inbox gives the same object until its run changes."""
 
     async def __call__(self) -> None:
         await self.announce()
@@ -74,8 +77,10 @@ class Herald:
 
     def _lease(self) -> list[tuple[Json, int]]:
         """Some questions that are due, each with the number of this attempt."""
-        due = [it for it in self._inbox.questions() if self._attempt_due(it)][:_AT_ONCE]
-        if not due:
+        asked = {_id_of(question): question for question in self._inbox.questions()}
+        self._delivered = {id: it for id, it in self._delivered.items() if asked.get(id) is it}
+        unsure = (it for id, it in asked.items() if id not in self._delivered)
+        if not (due := list(islice(filter(self._attempt_due, unsure), _AT_ONCE))):
             return []
         with self._store.transaction():
             leased = [(it, attempt) for it in due if (attempt := self._attempt_due(it))]
@@ -87,8 +92,10 @@ class Herald:
         record = self._store.records.get(_KIND, _id_of(question))
         if record is None:
             return 1
-        is_due = record["next_at"] is not None and record["next_at"] <= self._now()
-        return record["attempts"] + 1 if is_due else None
+        if record["next_at"] is None:
+            self._delivered[_id_of(question)] = question
+            return None
+        return record["attempts"] + 1 if record["next_at"] <= self._now() else None
 
     async def _deliver(self, client: httpx.AsyncClient, question: Json, attempt: int) -> None:
         next_at = None

@@ -56,6 +56,33 @@ def test_two_servers_retry_until_one_delivery_succeeds(
     assert len({headers["webhook-id"] for headers, _ in receiver.heard}) == 1
 
 
+def test_a_scan_reads_nothing_for_each_old_question_and_misses_no_new_one(
+    tmp_path, receiver, monkeypatch
+):
+    flow = flowc.loads('flow main() -> int { approve("One?"); approve("Two?"); return 1 }')
+
+    def announced():
+        receiver.heard.clear()
+        asyncio.run(herald.announce())
+        return [json.loads(body)["data"]["shows"] for _, body in receiver.heard]
+
+    with flowc.Engine(tmp_path / "runs.db") as engine:
+        store, inbox = engine._core.store, Inbox(engine._core.archive)
+        herald = Herald(engine, inbox, Webhook(receiver.url, "secret"))
+        (question,) = engine.run(flow, id="a").waiting
+        assert announced() == ["One?"]
+        with monkeypatch.context() as unreadable:
+            unreadable.setattr(store, "entries", None)
+            unreadable.setattr(store.records, "get", None)
+            assert announced() == []
+        with store.transaction():
+            store.delete(["a"])
+        engine.run(flow, id="a")
+        assert announced() == ["One?"]
+        engine.answer("a", question.id, True)
+        assert announced() == ["Two?"]
+
+
 @pytest.mark.parametrize(
     ("url", "secret"), [("file:///x", "s"), ("http://", "s"), ("http://a", "")]
 )
