@@ -13,7 +13,7 @@ _MODULES: Final = {
     "mcp": ("mcp",),
     "metrics": ("prometheus_client",),
     "otel": ("opentelemetry.sdk", "opentelemetry.exporter.otlp.proto.http.trace_exporter"),
-    "postgres": ("psycopg", "psycopg_pool"),
+    "postgres": ("psycopg",),
     "prices": ("genai_prices",),
     "pydantic-ai": ("pydantic_ai",),
     "qdrant": ("qdrant_client",),

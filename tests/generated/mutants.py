@@ -61,9 +61,9 @@ MUTANTS = {
     ),
     "commits: a result is acted on one commit before it is stored": Mutant(
         "engine/tenure.py",
-        "self._scribe.write(snapshot)",
+        "self._scribe.write(snapshot, on_lost)",
         "last = [self._scribe.entries.pop()] if self._scribe.entries and not self._status else []; "
-        "self._scribe.write(snapshot); self._scribe.entries = last",
+        "self._scribe.write(snapshot, on_lost); self._scribe.entries = last",
         CRASHES,
     ),
     "replay: calls are paired whatever their arguments": Mutant(
