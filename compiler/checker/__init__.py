@@ -8,14 +8,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 
-from flowc.compiler.checker import routines, runs, wrappers
+from flowc.compiler.checker.calling import runs
+from flowc.compiler.checker.calling.once import refuse_retried_once
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Compilation
-from flowc.compiler.checker.declarations import Declarations
-from flowc.compiler.checker.lints import lint
+from flowc.compiler.checker.declaring import routines, wrappers
+from flowc.compiler.checker.declaring.declarations import Declarations
+from flowc.compiler.checker.declaring.python import Provided, PythonImporter
+from flowc.compiler.checker.linting.lints import lint
 from flowc.compiler.checker.loading import load_files
-from flowc.compiler.checker.once import refuse_retried_once
-from flowc.compiler.checker.python import Provided, PythonImporter
 from flowc.compiler.checker.report import in_source_order
 from flowc.compiler.checker.symbols import Flow
 from flowc.compiler.checker.tree import Program
@@ -53,7 +54,7 @@ def saved_agent(
     provided: Provided | None,
 ) -> tuple[dict[str, Json], set[str]]:
     """Checks the file, and gives one of its agents as JSON, with all the names in that."""
-    from flowc.compiler.checker.saving import Saver  # Compiling does without it.
+    from flowc.compiler.checker.declaring.saving import Saver  # Compiling does without it.
 
     compilation = Compilation(folder)
     saver = Saver(compilation, _check_or_raise(compilation, file, folder, modules, provided))

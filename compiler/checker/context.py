@@ -10,13 +10,13 @@ from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
+from flowc.compiler.checker.calling.once import Site
 from flowc.compiler.checker.codes import Code
-from flowc.compiler.checker.once import Site
 from flowc.compiler.checker.recorder import RECORDER
-from flowc.compiler.checker.relations import TypeTable
 from flowc.compiler.checker.report import Report
 from flowc.compiler.checker.symbols import Namespace
 from flowc.compiler.checker.tree import Program, Routine
+from flowc.compiler.checker.types.relations import TypeTable
 from flowc.compiler.checker.variables import Changes, Junction, Variables
 from flowc.compiler.ir.types import ANY, INT, STR, ListType, Named, Type, record
 from flowc.dsl.source import Span

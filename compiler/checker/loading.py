@@ -35,7 +35,7 @@ def _read(location: Path, shown: str) -> syntax.File:
     source = read_source(location, shown)
     if not _is_agent_file(shown):
         return parse(source)
-    from flowc.compiler.checker.agent_files import read_agents  # Few programs have one.
+    from flowc.compiler.checker.declaring.agent_files import read_agents  # Few programs have one.
 
     return read_agents(source)
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
-from flowc.compiler.checker import expressions, habits
+from flowc.compiler.checker import habits
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.report import choose_from, closest
 from flowc.compiler.checker.rules import STEP, Rule, Table
 from flowc.compiler.checker.symbols import REFUSED
 from flowc.compiler.checker.tree import Option, Term
+from flowc.compiler.checker.values import expressions
 from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.node import Json
 from flowc.dsl import syntax

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
-from flowc.compiler.checker.relations import TypeTable
+from flowc.compiler.checker.types.relations import TypeTable
 from flowc.compiler.ir.types import Type
 
 Path: TypeAlias = tuple[str, ...]

@@ -18,7 +18,7 @@ from flowc.building.annotations import written
 from flowc.building.declarable import Declarable
 from flowc.building.instructions import with_instructions
 from flowc.building.schedules import Schedule
-from flowc.compiler.checker.python import Provided
+from flowc.compiler.checker.declaring.python import Provided
 from flowc.compiler.python.marks import is_untrusted
 from flowc.dsl import syntax as s
 from flowc.dsl.codes import Code

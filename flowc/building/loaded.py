@@ -9,7 +9,7 @@ from typing import Any, Literal
 from flowc.building.agents import Agent
 from flowc.building.assembly import Assembly
 from flowc.building.properties import name_of_part
-from flowc.compiler.checker.agent_files import read_agents
+from flowc.compiler.checker.declaring.agent_files import read_agents
 from flowc.compiler.checker.report import choose_from
 from flowc.dsl import syntax as s
 from flowc.dsl.python.trees import names_in

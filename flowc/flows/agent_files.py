@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from flowc.compiler.checker import saved_agent
-from flowc.compiler.checker.agent_files import read_agents
-from flowc.compiler.checker.python import Provided
-from flowc.compiler.checker.saving import Unsavable
+from flowc.compiler.checker.declaring.agent_files import read_agents
+from flowc.compiler.checker.declaring.python import Provided
+from flowc.compiler.checker.declaring.saving import Unsavable
 from flowc.compiler.ir.node import Json
 from flowc.dsl import syntax
 from flowc.dsl.diagnostics import CompileError

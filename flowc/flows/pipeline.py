@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from flowc.compiler.checker import Program, check
-from flowc.compiler.checker.python import Provided
+from flowc.compiler.checker.declaring.python import Provided
 from flowc.compiler.collector import collector_paused
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.verify import verify
@@ -113,14 +113,6 @@ def compile_program(program: Program) -> Compiled:
         naming = {name: it for name, it in program.policies.items() if it.flows}
         prove(rewrite(_lowered(replace(program, flows=guests, policies=naming))), sources)
     return Compiled(lowered, core, (*program.warnings, *warnings))
-
-
-@collector_paused()
-def lower_file(
-    file: syntax.File, folder: Path, provided: Provided | None = None
-) -> tuple[Module, tuple[Diagnostic, ...]]:
-    program = check(file, folder=folder, modules=MODULES, provided=provided)
-    return _lowered(program), program.warnings
 
 
 def _lowered(program: Program) -> Module:

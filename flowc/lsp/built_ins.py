@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from flowc.compiler.checker import library
+from flowc.compiler.checker.values import library
 from flowc.lsp.messages import Meaning
 
 _OWN: Final = {

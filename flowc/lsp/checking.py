@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flowc.compiler.checker.codes import Code
-from flowc.compiler.checker.python import Provided
+from flowc.compiler.checker.declaring.python import Provided
 from flowc.compiler.checker.recorder import Recorder, recording
 from flowc.compiler.checker.report import in_source_order
 from flowc.compiler.ir.node import Json

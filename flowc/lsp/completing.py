@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import product
 from typing import Final
 
-from flowc.compiler.checker import library, waits
-from flowc.compiler.checker.inferred import Shape, is_primitive
+from flowc.compiler.checker.calling import waits
 from flowc.compiler.checker.recorder import Recorder
 from flowc.compiler.checker.symbols import Callee, Namespace, TypeName
+from flowc.compiler.checker.types.inferred import Shape, is_primitive
+from flowc.compiler.checker.values import library
 from flowc.compiler.ir.spelling import spell_type
 from flowc.compiler.ir.types import ANY, Record, Type
 from flowc.dsl import syntax

@@ -6,9 +6,9 @@ from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
 
-from flowc.compiler.checker.inferred import NEVER
+from flowc.compiler.checker.control.usage import assignments_in, names_in
 from flowc.compiler.checker.recorder import Recorder
-from flowc.compiler.checker.usage import assignments_in, names_in
+from flowc.compiler.checker.types.inferred import NEVER
 from flowc.compiler.ir.spelling import spell_type
 from flowc.compiler.ir.types import ANY
 from flowc.dsl import syntax

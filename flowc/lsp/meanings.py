@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from flowc.compiler.checker.inferred import widened
 from flowc.compiler.checker.recorder import Recorder
 from flowc.compiler.checker.symbols import Agent, Callee, Constant, Namespace, Refused, TypeName
+from flowc.compiler.checker.types.inferred import widened
 from flowc.compiler.ir.spelling import spell_type
 from flowc.compiler.ir.types import ANY, Record, Type
 from flowc.dsl import syntax

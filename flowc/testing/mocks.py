@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from flowc.compiler.checker.mocks import CALLS, MOCK
+from flowc.compiler.checker.calling.mocks import CALLS, MOCK
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.codec import encode, text_of
 from flowc.compiler.ir.semantics.conform import build_check

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Final
 
-from flowc.compiler.checker.mocks import CALLS, MOCK
+from flowc.compiler.checker.calling.mocks import CALLS, MOCK
 from flowc.compiler.checker.tree import Test
 from flowc.compiler.ir import effects
 from flowc.compiler.ir.effects import MODEL_EFFECT

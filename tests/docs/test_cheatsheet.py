@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from flowc.compiler.checker import rules, waits
+from flowc.compiler.checker import rules
+from flowc.compiler.checker.calling import waits
 from flowc.compiler.checker.coordination import styles
 from flowc.stdlib import std
 from tests.docs.pages import ROOT

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from flowc.cli.app import app
-from flowc.compiler.checker import rules, waits
+from flowc.compiler.checker import rules
+from flowc.compiler.checker.calling import waits
 from flowc.compiler.checker.coordination import styles
 from flowc.compiler.ir import loading
 from flowc.compiler.ir.semantics import limits, patterns

@@ -2,7 +2,8 @@
 
 import pytest
 
-from flowc.compiler.checker import rules, waits
+from flowc.compiler.checker import rules
+from flowc.compiler.checker.calling import waits
 from flowc.dsl.grammar import grammar
 from flowc.lsp import completing
 from flowc.lsp.built_ins import BUILT_INS

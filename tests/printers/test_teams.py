@@ -5,7 +5,7 @@ from flowc.compiler.printers.drawing import draw
 from flowc.compiler.printers.mermaid import to_mermaid
 from flowc.dsl.parser import parse
 from flowc.dsl.source import Source
-from flowc.flows.pipeline import lower_file, rewrite
+from flowc.flows.pipeline import compile_file, rewrite
 
 CAST = """
 from std import calculator
@@ -42,9 +42,8 @@ CHOOSERS = {name: chooser for chooser, named in styles._choices().items() for na
 @pytest.fixture
 def lowered(tmp_path):
     def lower(properties):
-        return lower_file(parse(Source("t.flow", f"{CAST}agent t {{ {properties} }}\n")), tmp_path)[
-            0
-        ]
+        file = parse(Source("t.flow", f"{CAST}agent t {{ {properties} }}\n"))
+        return compile_file(file, tmp_path).lowered
 
     return lower
 

@@ -8,18 +8,11 @@ import click
 import flowc
 from flowc.cli.app import app
 from flowc.cli.shell import Exit
-from flowc.compiler.checker import (
-    annotations,
-    callees,
-    codes,
-    guardrails,
-    indexes,
-    library,
-    memories,
-    rules,
-    servers,
-)
+from flowc.compiler.checker import codes, rules
 from flowc.compiler.checker.coordination import styles
+from flowc.compiler.checker.declaring import callees, guardrails, indexes, memories, servers
+from flowc.compiler.checker.types import annotations
+from flowc.compiler.checker.values import library
 from flowc.compiler.ir.spelling import spell_type
 from flowc.compiler.ir.types import ANY
 from flowc.dsl import codes as syntax_codes

@@ -1,6 +1,8 @@
 import pytest
 
 import flowc
+from flowc.dsl.parser import parse
+from flowc.dsl.source import Source
 from flowc.flows import pipeline
 from flowc.stdlib.scopes import enforce_scopes
 from flowc.testing import FunctionModel, ScriptedModel, replay, tool_call
@@ -205,6 +207,6 @@ def test_the_undo_of_a_cancelled_run_has_its_scopes(desk):
 
 
 def test_a_graph_without_scopes_is_left_alone(tmp_path):
-    file = pipeline.parse(pipeline.Source("a.flow", TOOLS + "flow main() { free() }"))
-    module, _ = pipeline.lower_file(file, tmp_path)
+    file = parse(Source("a.flow", TOOLS + "flow main() { free() }"))
+    module = pipeline.compile_file(file, tmp_path).lowered
     assert enforce_scopes(module) is module

@@ -8,8 +8,9 @@ import pytest
 from pydantic import BaseModel
 
 import flowc
-from flowc.compiler.checker import agent_files, rules
+from flowc.compiler.checker import rules
 from flowc.compiler.checker.coordination import styles
+from flowc.compiler.checker.declaring import agent_files
 from flowc.testing import FunctionModel
 
 HOST = """

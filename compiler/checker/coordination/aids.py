@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
-from flowc.compiler.checker import expressions, tree, wrappers
+from flowc.compiler.checker import tree
 from flowc.compiler.checker.context import Context, unique
-from flowc.compiler.checker.fitting import coerce
-from flowc.compiler.checker.relations import Fit
+from flowc.compiler.checker.declaring import wrappers
 from flowc.compiler.checker.symbols import Agent, Callee, Typed
+from flowc.compiler.checker.types.fitting import coerce
+from flowc.compiler.checker.types.relations import Fit
+from flowc.compiler.checker.values import expressions
 from flowc.compiler.checker.variables import Binding
 from flowc.compiler.ir.types import STR, Exactly, Type
 from flowc.dsl import syntax

@@ -7,12 +7,15 @@ from hashlib import sha256
 from types import MappingProxyType
 from typing import Final
 
-from flowc.compiler.checker import agents, names, steps, toolsets, tree, wrappers
+from flowc.compiler.checker import tree
+from flowc.compiler.checker.calling import steps
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
-from flowc.compiler.checker.fitting import coerce
-from flowc.compiler.checker.relations import Fit
+from flowc.compiler.checker.declaring import agents, toolsets, wrappers
 from flowc.compiler.checker.symbols import Agent, Callee, Offered, Profile, Refused, Typed
+from flowc.compiler.checker.types.fitting import coerce
+from flowc.compiler.checker.types.relations import Fit
+from flowc.compiler.checker.values import names
 from flowc.compiler.ir.expressions import Const, DictOf, ListOf, Logic, Var
 from flowc.compiler.ir.macros import AgentTool
 from flowc.compiler.ir.node import Json

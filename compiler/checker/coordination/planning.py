@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Final
 
-from flowc.compiler.checker import toolsets
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.coordination import aids
 from flowc.compiler.checker.coordination.style import Draft, Style
+from flowc.compiler.checker.declaring import toolsets
 from flowc.compiler.checker.rules import DEFERRED, Rule, at_least
 from flowc.compiler.checker.symbols import Profile
 from flowc.compiler.ir.expressions import Const

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Final
 
-from flowc.compiler.checker import tree, wrappers
+from flowc.compiler.checker import tree
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.coordination import aids, members
 from flowc.compiler.checker.coordination.style import Draft, Style
+from flowc.compiler.checker.declaring import wrappers
 from flowc.compiler.checker.rules import DEFERRED, Rule, at_least
 from flowc.compiler.checker.symbols import Agent, Callee, Profile
 from flowc.compiler.ir.expressions import Const

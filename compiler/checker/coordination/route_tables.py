@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Collection, Iterator
 from typing import Final
 
-from flowc.compiler.checker import expressions
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.report import choose_from, did_you_mean
+from flowc.compiler.checker.values import expressions
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.semantics.conform import build_check
 from flowc.compiler.ir.semantics.faults import Fault

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Final
 
-from flowc.compiler.checker import expressions
 from flowc.compiler.checker.codes import Code
 from flowc.compiler.checker.context import Context
 from flowc.compiler.checker.coordination import members
@@ -12,6 +11,7 @@ from flowc.compiler.checker.coordination.style import VOICE, Draft, Style
 from flowc.compiler.checker.report import choose_from, listed
 from flowc.compiler.checker.rules import DEFERRED, Rule, one_of
 from flowc.compiler.checker.symbols import Callee, Profile
+from flowc.compiler.checker.values import expressions
 from flowc.compiler.ir.expressions import Const
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.types import FLOAT, STR, Bounded, ListType

@@ -1,0 +1,1 @@
+"""Calls, and the steps that they take."""

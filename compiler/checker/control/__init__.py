@@ -1,0 +1,1 @@
+"""Statements: blocks, and the constructs that branch, repeat, fork, leave or recover."""

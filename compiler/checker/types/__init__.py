@@ -1,0 +1,1 @@
+"""Types: how they are written, inferred, related and enforced."""

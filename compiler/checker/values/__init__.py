@@ -1,0 +1,1 @@
+"""Expressions that take no step."""
