@@ -1,5 +1,8 @@
 """Connecting, migrating, and what a person is told when either fails."""
 
+import os
+import subprocess
+import sys
 import traceback
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -127,3 +130,18 @@ def test_no_command_shows_the_password(stage):
     for command in (["show", "r"], ["show", "none"], ["runs"], ["approve", "r"], ["export", "r"]):
         said.append(stage.do(*command))
     assert SECRET not in repr(said)
+
+
+@pytest.mark.parametrize("is_flag", [True, False], ids=["flag", "environment"])
+def test_the_commands_that_flowc_suggests_hold_no_password(postgres_url, tmp_path, is_flag):
+    (tmp_path / "a.flow").write_text('flow main() { approve("Go?") }')
+    url = f"{postgres_url}{'&' if '?' in postgres_url else '?'}password={SECRET}"
+    command = [sys.executable, "-m", "flowc", "run", "a.flow", *(["--store", url] * is_flag)]
+    environment = os.environ | ({} if is_flag else {"FLOWC_STORE": url})
+    ended = subprocess.run(
+        command, cwd=tmp_path, env=environment, input="", capture_output=True, text=True
+    )
+    said = ended.stdout + ended.stderr
+    assert "flowc answer" in said
+    assert SECRET not in said
+    assert ("--store" in said) == is_flag
