@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import flowc
 from flowc.compiler.ir.semantics.functions import tokens
 from flowc.engine.events import TextStreamed
-from flowc.models import Call, Model
+from flowc.models import Model, ToolCall
 from flowc.models import Reply as Said
 from flowc.testing.branches import Coverage
 from flowc.testing.suites import Suite
@@ -55,7 +55,7 @@ class Scripted(Model):
             request.stream(self.summary)
             return Said(self.summary, input_tokens=1000, output_tokens=0)
         self.turns.append(request)
-        calls = [Call("page", {"n": n}, f"id{n}") for n in self.script.pop(0)]
+        calls = [ToolCall("page", {"n": n}, f"id{n}") for n in self.script.pop(0)]
         bound = {"after": [message["text"] for message in request.messages]}
         opaque = hash(str(bound)) % 10**6
         return Said("" if calls else "Done.", calls=calls, opaque=opaque, input_tokens=1)

@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import shutil
+import signal
 import sys
 import time
 from contextlib import closing
@@ -63,6 +64,7 @@ class Command:
         os.chdir(self._out.parent.parent)
         for descriptor, file in ((1, self._out), (2, self._err)):
             os.dup2(os.open(file, os.O_WRONLY), descriptor)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         for condition in conditions:
             condition()
         sys.argv = ["flowc", *arguments]
@@ -72,8 +74,8 @@ class Command:
     def messages(self):
         return self._err.read_text()
 
-    def send(self, signal):
-        os.kill(self.process.pid, signal)
+    def send(self, number):
+        os.kill(self.process.pid, number)
 
     def ending(self):
         self.process.join(PATIENCE_SECONDS)

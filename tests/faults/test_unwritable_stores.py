@@ -174,7 +174,7 @@ def test_a_run_that_a_living_process_could_not_store_is_free_for_others(
 
 def test_a_run_whose_last_commit_finds_the_store_full_is_free_for_others(tmp_path):
     async def step():
-        server._archive.store._read("PRAGMA max_page_count = 1")
+        server._core.store._read("PRAGMA max_page_count = 1")
         return "x" * 50_000
 
     flow = flowc.loads("tool step() -> str {}\nflow main() -> int { return len(step()) }")

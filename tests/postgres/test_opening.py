@@ -142,6 +142,6 @@ def test_the_commands_that_flowc_suggests_hold_no_password(postgres_url, tmp_pat
         command, cwd=tmp_path, env=environment, input="", capture_output=True, text=True
     )
     said = ended.stdout + ended.stderr
-    assert "flowc answer" in said
+    assert "flowc approve" in said
     assert SECRET not in said
     assert ("--store" in said) == is_flag

@@ -285,14 +285,14 @@ def test_a_missing_governor_stalls_the_run(play):
     play(story)
 
 
-def test_a_deployed_main_is_listed_and_found_under_its_deployed_name(play, tmp_path):
+def test_a_main_is_listed_and_found_under_its_files_name_deployed_or_not(play, tmp_path):
     async def story(site):
         engine = site.engine()
         for name in ("billing", "other"):
             (file := tmp_path / f"{name}.flow").write_text("flow main() -> int { return 1 + 1 }")
             await engine.arun(flowc.load(file), id=name)
         deploy(engine, tmp_path / "billing.flow")
-        assert [it.flow for it in engine.list()] == ["main", "billing"]
+        assert [it.flow for it in engine.list()] == ["other", "billing"]
         assert [it.id for it in engine.list(flow="billing")] == ["billing"]
 
     play(story)

@@ -3,7 +3,7 @@
 import pytest
 
 import flowc
-from flowc.models import Call, Model, Reply
+from flowc.models import Model, Reply, ToolCall
 from flowc.testing import FunctionModel
 
 
@@ -25,7 +25,7 @@ class Pager(Model):
         self.requests.append(request)
         if request.messages[-1]["role"] == "tool":
             return Reply(f"Answer {len(self.requests)}")
-        return Reply(calls=[Call("page", {}, "same")])
+        return Reply(calls=[ToolCall("page", {}, "same")])
 
 
 PAGE = {"page": lambda: "word " * 100}
