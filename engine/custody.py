@@ -44,7 +44,7 @@ class Custody:
         return run_id in self._kept
 
     def claim(self, run_id: str, host: Host) -> bool:
-        return self._store.claim(run_id, take_back=host.elsewhere is not None)
+        return self._store.claim(run_id, take_back=host.takes_back)
 
     async def own(
         self, run_id: str, take: Callable[[], bool], open: Callable[[], Keeping]

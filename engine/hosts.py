@@ -61,6 +61,8 @@ class Host:
     """Gives the host for another graph, if the run is migrated before it has been claimed."""
     elsewhere: Elsewhere | None = None
     """Where the run is driven, if not here. There is then no need of handlers."""
+    takes_back: bool = False
+    """Whether it may claim a run that has been handed over."""
 
 
 Hosting: TypeAlias = Callable[[Program, Launch], Host]

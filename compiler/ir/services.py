@@ -4,6 +4,7 @@ An expression here reads the tool's parameters as variables. One in a header, a 
 environment may also read the tool's credentials, each only whole or as a slot of a template.
 """
 
+import re
 from typing import Final, Literal, TypeAlias
 
 from flowc.compiler.ir.expressions import Expr, Template
@@ -15,6 +16,8 @@ Pairs: TypeAlias = tuple[tuple[str, Expr], ...]
 
 REQUEST_TIMEOUT: Final = 60
 MAX_BYTES: Final = 4_000_000
+QUEUE_NAME: Final = re.compile(r"[\w.-]{1,100}", re.ASCII)
+QUEUE_ADVICE: Final = "use 1 to 100 letters, digits, `_`, `-` and `.`"
 
 
 class Service(Node):

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Final
 
 from flowc import extras
 from flowc.engine.errors import Refused
@@ -10,6 +11,11 @@ from flowc.engine.stores.memory import MemoryStore
 from flowc.engine.stores.places import without_password
 from flowc.engine.stores.protocol import Store
 from flowc.engine.stores.sqlite import SqliteStore
+
+_NEARLY_POSTGRES: Final = re.compile(
+    r"postgres(ql)?:/|(^|[\s;'\"])(host|dbname|password)\s*=", re.IGNORECASE
+)
+"""Taken for a path, it would give each replica a store of its own, named with the password."""
 
 
 def open_store(place: str | os.PathLike[str] | None) -> Store:
@@ -26,5 +32,10 @@ def open_store(place: str | os.PathLike[str] | None) -> Store:
         raise Refused(
             "a store is a path, or a string that is a sqlite:/// or postgresql:// URL;"
             f" {url[1]}:{'//' if url[2] == '/' else '/'} is not supported"
+        )
+    if _NEARLY_POSTGRES.search(place):
+        raise Refused(
+            "this store looks like PostgreSQL, so it is not taken for a file. Start it with exactly"
+            " postgresql://, with no quote or space before it"
         )
     return SqliteStore(Path(os.path.expanduser(place)))  # noqa: PTH111 (`Path`'s can raise)

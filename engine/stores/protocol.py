@@ -105,6 +105,14 @@ class Store(Protocol):
     def beside(self, suffix: str) -> Path | None:
         """Where a file of its own may be kept for this store. None if it is not a file itself."""
 
+    def identity(self) -> str:
+        """Within a transaction. All who share the store get the same, and a copy gets another."""
+
+    def join(self) -> str:
+        """Within a transaction. Shows that this owner is alive until it closes, and names it."""
+
+    def is_alive(self, owner: str) -> bool: ...
+
     def launch(self, run_id: str) -> Launch | None: ...
 
     def pinned(self, run_id: str) -> str | None:

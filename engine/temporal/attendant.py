@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from functools import lru_cache, partial
 from hashlib import blake2b
 from itertools import islice
@@ -24,14 +25,20 @@ from flowc.engine.replay import Replica
 from flowc.engine.stores.protocol import FINISHED
 from flowc.engine.temporal.connection import Connection
 from flowc.engine.temporal.postings import amend, posting_of, queue_of, task_queue
+from flowc.engine.temporal.redeliveries import Redeliveries
 from flowc.engine.temporal.referral import Temporal
 from flowc.engine.temporal.turns import Copy, Turns
-from flowc.engine.temporal.workflow import Call, Plan, Standing
+from flowc.engine.temporal.workflow import HEARTBEAT_TIMEOUT, Call, Plan, Standing
 from flowc.engine.views import next_due
 
 RUNS_IN_MEMORY: Final = 500
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 1.0
 _CLAIM_PATIENCE_SECONDS: Final = 2.0
+_LONG_CALL_SECONDS: Final = HEARTBEAT_TIMEOUT.total_seconds() * 2 / 3
+"""A call is claimed before an outage of Temporal could have it delivered again."""
+_LOOK_SECONDS: Final = 1.0
+_IDLE_SECONDS: Final = 7 * 86_400.0
+"""A parked run may be finished without Temporal, and then its workflow must end too."""
 
 Outfitter: TypeAlias = Callable[[Replica, str, dict[str, Json]], Host]
 """Binds the effects of a run that go to one queue, on its callers' terms. Or else it refuses."""
@@ -50,16 +57,25 @@ class Attendant:
         self._audience, self._outfit = audience, outfit
         self._builtins = builtin_handlers(self._resources.clock.now)
         temporal = Temporal(connection.address, self._archive, self._resources, waits=False)
-        referring = Host({}, elsewhere=temporal)
+        referring = Host({}, elsewhere=temporal, takes_back=True)
         self._family = partial(driver.family, lambda *_: referring)
         self._in_use: WeakValueDictionary[str, Turns] = WeakValueDictionary()
         self._recent: dict[str, Turns] = {}
+        self._watched: set[Turns] = set()
+        self._redeliveries = Redeliveries(self._resources)
         self._chores: set[asyncio.Task[None]] = set()
         self._resources.get(Doorbell).chimes.append(self._chime)
+        self._keep(self._mend_workflows(connection))
 
-    async def aclose(self) -> None:
+    async def aclose(self, deadline: float) -> None:
+        """Calls that have outlived their activities may go on until then, by the loop's clock."""
         self._resources.get(Doorbell).chimes.remove(self._chime)
-        await asyncio.gather(*self._chores)
+        if self._chores:
+            await asyncio.wait(self._chores, timeout=deadline - asyncio.get_running_loop().time())
+        for turns in self._in_use.values():
+            turns.stop_all()
+        while self._chores:
+            await asyncio.wait(self._chores)
 
     async def plan(self, standing: Standing) -> Plan:
         run_id = standing.run_id
@@ -78,12 +94,15 @@ class Attendant:
             self._call(replica, name, effects[name]) for name in islice(unstarted, standing.room)
         ]
         due = 0 if replica.interpreter.outcome else next_due(replica.interpreter)
-        sleep = None if due is None else due - self._resources.clock.now()
+        idle = None if effects else _IDLE_SECONDS
+        sleep = idle if due is None else due - self._resources.clock.now()
         return Plan(calls, sorted(in_flight - effects.keys()), sleep)
 
-    async def perform(self, call: Call) -> None:
+    async def perform(self, call: Call, is_repeat: bool) -> None:
         """Returns once the result is in the journal. A call that has one is not made again."""
         run_id = call.run_id
+        while self._redeliveries.is_being_made(call):
+            await asyncio.sleep(_LOOK_SECONDS)
         if self._store.info(run_id) is None:
             return
         turns = self._turns_of(run_id)
@@ -91,17 +110,64 @@ class Attendant:
         if (operation := _effects_of(replica).get(call.name)) is None:
             return
         host = await self._host_for(replica, operation)
+        if is_repeat:
+            await self._redeliveries.pause_before_restarting(call)
         is_once, due = unbegun.is_once_call(operation), next_due(replica.interpreter)
         if is_once or (due is not None and due <= self._resources.clock.now()):
             beginning = operation.id if is_once else None
             await self._insist(run_id, partial(turns.take, beginning=beginning))
         copy = turns.copy()
         if operation := _effects_of(copy.replica).get(call.name):
-            async with self._family():
-                await self._make(turns, copy, operation, host)
+            turns.under_way[is_over := asyncio.Event()] = operation
+            making = self._keep(self._make(turns, copy, is_over, host))
+            await self._see_through(call, turns, making, is_over)
 
-    async def _make(self, turns: Turns, copy: Copy, operation: Operation, host: Host) -> None:
-        run_id, is_over = copy.replica.launch.id, asyncio.Event()
+    async def _see_through(
+        self, call: Call, turns: Turns, making: asyncio.Task[None], is_over: asyncio.Event
+    ) -> None:
+        """If the activity is cancelled, the journal says whether the call is too."""
+
+        def claim() -> None:
+            self._keep(self._claim_until_done(call, making))
+
+        if_long = asyncio.get_running_loop().call_later(_LONG_CALL_SECONDS, claim)
+        try:
+            await asyncio.shield(making)
+        except asyncio.CancelledError:
+            turns.look()
+            if is_over.is_set():
+                await making
+            else:
+                claim()
+                if turns not in self._watched:
+                    self._watched.add(turns)
+                    self._keep(self._watch(turns))
+            raise
+        finally:
+            if_long.cancel()
+
+    async def _claim_until_done(self, call: Call, making: asyncio.Task[None]) -> None:
+        await self._insist(call.run_id, partial(self._redeliveries.claim, call))
+        await asyncio.wait([making])
+        await self._insist(call.run_id, partial(self._redeliveries.release, call))
+
+    async def _watch(self, turns: Turns) -> None:
+        """Temporal cannot say when a call that it has lost track of is no longer wanted."""
+        while turns.under_way:
+            await asyncio.sleep(_LOOK_SECONDS)
+            turns.look()
+        self._watched.remove(turns)
+
+    async def _mend_workflows(self, connection: Connection) -> None:
+        """Runs have none once the store has been restored, or Temporal has lost its own data."""
+        with suppress(Refused):  # Polling meets the same trouble, and reports it.
+            for run in self._store.runs(2**31, "running"):
+                posting = posting_of(self._store, run.id)
+                if posting and posting.address == connection.address:
+                    await connection.mend(run.id)
+
+    async def _make(self, turns: Turns, copy: Copy, is_over: asyncio.Event, host: Host) -> None:
+        run_id = copy.replica.launch.id
         dispatcher = Dispatcher(
             run_id,
             copy.replica.interpreter,
@@ -111,15 +177,15 @@ class Attendant:
             self._resources,
             lambda _: is_over.set(),
         )
-        turns.under_way[is_over] = operation
-        try:
-            dispatcher.carry_out([Start(operation)], released=False)
-            await is_over.wait()
-        finally:
-            del turns.under_way[is_over]
-            await dispatcher.close()
-            for arrival in dispatcher.take_arrivals():
-                await self._insist(run_id, partial(turns.take, arrival))
+        async with self._family():
+            try:
+                dispatcher.carry_out([Start(turns.under_way[is_over])], released=False)
+                await is_over.wait()
+            finally:
+                del turns.under_way[is_over]
+                await dispatcher.close()
+                for arrival in dispatcher.take_arrivals():
+                    await self._insist(run_id, partial(turns.take, arrival))
 
     async def _insist(self, run_id: str, take: Callable[[], Awaitable[None]]) -> None:
         """A result that is given up on would be paid for again."""
@@ -186,9 +252,10 @@ class Attendant:
 
         self._keep(rear())
 
-    def _keep(self, chore: Coroutine[Any, Any, None]) -> None:
+    def _keep(self, chore: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self._chores.add(task := asyncio.create_task(chore))
         task.add_done_callback(self._chores.discard)
+        return task
 
 
 def _effects_of(replica: Replica) -> dict[str, Operation]:

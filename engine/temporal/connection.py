@@ -1,8 +1,9 @@
 """One store's way to one Temporal service."""
 
 import asyncio
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from typing import Final
@@ -12,6 +13,7 @@ from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig
+from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
 from flowc.engine.errors import StoreError
@@ -29,14 +31,12 @@ class Connection:
     async def wake(self, run_id: str) -> None:
         """Signal the run's workflow, which is started if there is none."""
         with _reported(self.address):
-            await self.client.start_workflow(
-                WORKFLOW,
-                run_id,
-                id=f"{self.prefix}/{run_id}",
-                task_queue=task_queue(self.prefix, DEFAULT_QUEUE),
-                start_signal=WAKE,
-                rpc_timeout=_PATIENCE,
-            )
+            await self._start(run_id, WAKE)
+
+    async def mend(self, run_id: str) -> None:
+        """Give the run a workflow if it has lost its own. One that has not is left undisturbed."""
+        with _reported(self.address), suppress(WorkflowAlreadyStartedError):
+            await self._start(run_id, None)
 
     async def is_served(self, queue: str) -> bool:
         """Temporal remembers a worker for some minutes after it has gone."""
@@ -48,6 +48,16 @@ class Connection:
         with _reported(self.address):
             service = self.client.workflow_service
             return bool((await service.describe_task_queue(request, timeout=_PATIENCE)).pollers)
+
+    async def _start(self, run_id: str, signal: str | None) -> None:
+        await self.client.start_workflow(
+            WORKFLOW,
+            run_id,
+            id=f"{self.prefix}/{run_id}",
+            task_queue=task_queue(self.prefix, DEFAULT_QUEUE),
+            start_signal=signal,
+            rpc_timeout=_PATIENCE,
+        )
 
 
 class Connections:
@@ -84,6 +94,6 @@ def _reported(address: str) -> Iterator[None]:
     try:
         yield
     except (RPCError, RuntimeError, ValueError, TimeoutError) as error:
-        raise StoreError(
-            f"cannot use Temporal at {address}: {str(error) or 'no answer'}"
-        ) from error
+        innermost = re.findall(r'(?:message|error): "([^"]+)"', str(error))  # Of Rust's own dump.
+        cause = innermost[-1] if innermost else str(error) or "no answer"
+        raise StoreError(f"cannot use Temporal at {address}: {cause}") from error

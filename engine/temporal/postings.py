@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import dataclass, field, replace
+from hashlib import blake2b
 from typing import Final
 
 from flowc.compiler.ir.module import Module
@@ -11,7 +12,7 @@ from flowc.engine.stores.protocol import Store
 DEFAULT_QUEUE: Final = "default"
 """That of the workflows, and of every effect but a tool that names another."""
 _POSTING: Final = "temporal.posting"
-_PREFIX: Final = "temporal.prefix"
+_SALT: Final = "temporal.salt"
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,12 @@ def amend(store: Store, run_id: str, **changes: Json) -> None:
 def prefix_of(store: Store) -> str:
     """Within a transaction. It starts the names of the store's task queues and workflows.
 
-    A worker can do nothing for a run of another store, so no two stores may share a queue.
+    A worker can do nothing for a run of another store, so no two stores may share a queue, even
+    if one was restored from a backup of the other.
     """
-    if (prefix := store.records.get(_PREFIX, "")) is None:
-        store.records.put(_PREFIX, "", prefix := f"flowc-{secrets.token_hex(6)}")
-    return str(prefix)
+    if (salt := store.records.get(_SALT, "")) is None:
+        store.records.put(_SALT, "", salt := secrets.token_hex(6))
+    return "flowc-" + blake2b(f"{salt}/{store.identity()}".encode(), digest_size=6).hexdigest()
 
 
 def task_queue(prefix: str, queue: str) -> str:

@@ -50,8 +50,9 @@ async def serving(
         yield
     finally:
         stop.set_result(None)
+        deadline = asyncio.get_running_loop().time() + grace
         await thread
-        await attendant.aclose()
+        await attendant.aclose(deadline)
 
 
 async def _poll(make_worker: Callable[[], Worker], stopping: asyncio.Future[None]) -> None:
@@ -79,9 +80,9 @@ class _Activities:
 
     @activity.defn(name=EFFECT)
     async def effect(self, call: Call) -> None:
-        beating = asyncio.create_task(_beat())
+        beating, is_repeat = asyncio.create_task(_beat()), activity.info().attempt > 1
         try:
-            await self._on_engine_loop(self._attendant.perform(call))
+            await self._on_engine_loop(self._attendant.perform(call, is_repeat))
         finally:
             beating.cancel()
 
@@ -103,7 +104,10 @@ class _Activities:
             await ending
         try:
             return ending.result().result()
-        except (Refused, TimeoutError) as error:  # Temporal tries again, and need not log it.
+        except (Refused, TimeoutError, asyncio.CancelledError) as error:
+            if (why := activity.cancellation_details()) and why.cancel_requested:
+                raise
+            # Temporal tries again, and need not log it.
             raise ApplicationError(
                 type(error).__name__, category=ApplicationErrorCategory.BENIGN
             ) from None

@@ -6,6 +6,7 @@ hand it over again. So no worker owns a run between turns, and the death of one 
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from flowc.compiler.ir.states import INTERRUPTED
@@ -13,7 +14,7 @@ from flowc.engine import unbegun
 from flowc.engine.announcer import Announcer
 from flowc.engine.archive import Archive
 from flowc.engine.dispatcher import Arrival, Dispatcher
-from flowc.engine.errors import Conflict
+from flowc.engine.errors import Conflict, Refused
 from flowc.engine.families import Offspring
 from flowc.engine.hosts import Host
 from flowc.engine.interpreter.core import Start
@@ -150,12 +151,24 @@ class Turns:
             self._run_id, interpreter, copy.announcer, {}, None, self._resources, lambda _: None
         )
         teller.carry_out(turn.scribe.commands, released=True)
-        for is_unwanted, operation in self.under_way.items():
-            if not _pending(copy.replica, operation):
-                is_unwanted.set()
+        self._stop_unwanted(copy.replica)
         if turn.has_come_to_rest:
             run = self._archive.with_artifacts(view_of(copy.replica))
             copy.announcer.run_ended(self._host.present(run))
+
+    def look(self) -> None:
+        """Stop the effects here that another worker's turn has made needless."""
+        with suppress(Refused):  # Then a call goes on, and its turn meets the same trouble.
+            self._stop_unwanted(self.copy().replica)
+
+    def stop_all(self) -> None:
+        for is_unwanted in self.under_way:
+            is_unwanted.set()
+
+    def _stop_unwanted(self, replica: Replica) -> None:
+        for is_unwanted, operation in self.under_way.items():
+            if not _pending(replica, operation):
+                is_unwanted.set()
 
     def _catch_up(self, replica: Replica) -> bool:
         """False if the journal must be read anew."""

@@ -26,7 +26,7 @@ from flowc.engine.temporal.postings import DEFAULT_QUEUE, posting_of, queue_of
 from flowc.engine.views import Run, question_of, view_of
 
 QUIET_SECONDS: Final = 5.0
-"""After this long with no news, a caller looks whether anyone serves the run's queues."""
+"""After this long with no news, a caller looks whether the run has a workflow, and workers."""
 
 
 class Vigil:
@@ -85,7 +85,9 @@ class Vigil:
                 if replica.interpreter.seq != seq or is_asking:
                     seq, quiet_since = replica.interpreter.seq, now()
                 elif now() > quiet_since + QUIET_SECONDS:
-                    await self._warn_of_unserved_queues(replica)
+                    with suppress(Refused):  # The run outlasts an outage, and so does this.
+                        await self._connection.mend(run_id)
+                        await self._warn_of_unserved_queues(replica)
                     quiet_since = now()
                 await follower.changed(POLL_SECONDS)
         finally:
@@ -135,12 +137,11 @@ class Vigil:
         module, pending = replica.interpreter.program.module, replica.interpreter.pending
         queues = {DEFAULT_QUEUE, *(queue_of(module, it.label) for it in pending.values())}
         for queue in queues - self._unserved:
-            with suppress(Refused):  # The workflow outlasts Temporal's absence, and so does this.
-                if not await self._connection.is_served(queue):
-                    self._unserved.add(queue)
-                    start = f"flowc worker --temporal {self._connection.address}"
-                    start += "" if queue == DEFAULT_QUEUE else f" --queue {queue}"
-                    self._warn(replica, f"it waits for a worker of this store: `{start}`")
+            if not await self._connection.is_served(queue):
+                self._unserved.add(queue)
+                start = f"flowc worker --temporal {self._connection.address}"
+                start += "" if queue == DEFAULT_QUEUE else f" --queue {queue}"
+                self._warn(replica, f"it waits for a worker of this store: `{start}`")
 
     def _warn(self, replica: Replica, message: str) -> None:
         announcer = Announcer(replica.launch.id, replica.interpreter, self._host.listeners, False)

@@ -24,9 +24,10 @@ MAX_IN_FLIGHT: Final = 1000
 LONG_HISTORY: Final = 2_000
 """From this many events, it continues as new as soon as nothing is in flight."""
 FULL_HISTORY: Final = 8_000
-"""From this many it starts nothing, so that such a moment comes."""
-LAST_HISTORY: Final = 40_000
-"""Temporal ends a workflow at 51,200. Here what is in flight is left, to start again."""
+"""From this many it does so anyway, and workers see its calls through. Temporal allows 51,200."""
+_DRAINING: Final = timedelta(seconds=1)
+_HANDING_OVER: Final = timedelta(seconds=4)
+"""In this time a worker learns that Temporal has lost track of its calls, and claims them."""
 HEARTBEAT_TIMEOUT: Final = timedelta(seconds=15)
 _TIDYING: Final = timedelta(seconds=7)
 """How long what follows a cancelled effect waits for it to hear of that, and to end."""
@@ -82,11 +83,15 @@ class RunWorkflow:
         self._has_news = True
 
     @workflow.run
-    async def run(self, run_id: str) -> None:
+    async def run(self, run_id: str, has_left_calls: bool = False) -> None:
+        if has_left_calls:
+            await workflow.sleep(_HANDING_OVER)
         while True:
             await workflow.wait_condition(lambda: self._has_news)
-            if self._history >= (LAST_HISTORY if self._in_flight else LONG_HISTORY):
-                workflow.continue_as_new(run_id)
+            if self._history >= (FULL_HISTORY if self._in_flight else LONG_HISTORY):
+                with suppress(TimeoutError):
+                    await workflow.wait_condition(lambda: not self._in_flight, timeout=_DRAINING)
+                workflow.continue_as_new(args=[run_id, bool(self._in_flight)])
             self._has_news = False
             plan = await self._turn(run_id)
             stopped = [name for name in plan.stop if self._stop(name)]
@@ -103,19 +108,16 @@ class RunWorkflow:
 
     async def _turn(self, run_id: str) -> Plan:
         self._turns += 1
-        room = 0 if self._history >= FULL_HISTORY else MAX_IN_FLIGHT - len(self._in_flight)
         try:
             plan: Plan = await workflow.execute_local_activity(
                 TURN,
-                Standing(run_id, list(self._in_flight), room),
+                Standing(run_id, list(self._in_flight), MAX_IN_FLIGHT - len(self._in_flight)),
                 result_type=Plan,
                 start_to_close_timeout=timedelta(minutes=5),
                 retry_policy=_TURN_RETRIES,
             )
         except ActivityError:
             return Plan(sleep=_AFTER_A_FAILED_TURN)
-        # With nothing in flight, no activity's end would bring the moment to continue as new.
-        self._has_news |= not (room or self._in_flight)
         return plan
 
     async def _perform(self, call: Call, after: list[str]) -> None:

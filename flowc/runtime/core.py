@@ -173,11 +173,12 @@ class Core:
         def hosting(program: Program, launch: Launch) -> Host:
             binding = lender.binding(loans, allowance or {}, resources, cancelling, program, launch)
             if (address := temporal.address_for(launch.id, self.store, self.temporal)) is None:
-                return lender.host(loans, handlers_for(binding), underway)
+                host = lender.host(loans, handlers_for(binding), underway)
+                return replace(host, takes_back=True) if self.temporal == temporal.HERE else host
             # An engine that serves Temporal hears what it does there, and must not hear it twice.
             host = lender.host(loans, {}, underway, shared=not self.serves_temporal)
             elsewhere = temporal.elsewhere(address, self.archive, binding, loans, waits)
-            return replace(host, elsewhere=elsewhere)
+            return replace(host, elsewhere=elsewhere, takes_back=True)
 
         return worker.oversee(hosting) if worker.oversee else hosting
 

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Final, Self, TypeAlias
 
+from flowc.compiler.ir.services import QUEUE_ADVICE, QUEUE_NAME
 from flowc.engine.errors import Refused, StoreError
 from flowc.engine.replay import Replica
 from flowc.runtime import temporal
@@ -50,6 +51,9 @@ class Keeper:
             raise Refused("only a worker that is given Temporal's address can serve a queue")
         if isinstance(queues, str):
             raise TypeError(f"queues is a list of names: pass [{queues!r}]")
+        for queue in queues:
+            if not QUEUE_NAME.fullmatch(queue):
+                raise Refused(f"{queue!r:.120} cannot name a queue: {QUEUE_ADVICE}")
         self._queues, self._temporal = queues, AsyncExitStack()
         if not (max_runs >= 1 and grace >= 0 and stall_after > 0):
             raise Refused("max_runs is at least 1, grace is 0 or more, and stall_after is over 0")
@@ -70,6 +74,8 @@ class Keeper:
         self._worker = self._engine._core.worker()
         if self._worker.oversee:
             raise RuntimeError("this engine already has a keeper on this event loop")
+        with self._store.transaction():
+            self._store.join()  # Even while it is idle, the store is in use.
         if self._serves_temporal:
             core, watch = self._engine._core, self._calls.watch
             await self._temporal.enter_async_context(

@@ -6,6 +6,7 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
@@ -27,18 +28,19 @@ T = TypeVar("T")
 _PAUSES: Final = (0.1, 0.4, 1, 1, 2, 2, 4, 4, 8, 8)
 """Before each new connection to a published flow that was lost in the middle of a call."""
 _WITHDRAWAL_SECONDS: Final = 10
+_UNFINISHED: Final = "mcp.unfinished"
+"""The key of a call that a published flow may still be working on. Any process may withdraw it."""
 _AFTER_THE_STEP: Final = re.compile(r"(\.withdraw)?(#\d+)?$")
 
 
 class Calls:
     """One session for each server, and for each set of credentials that runs bring to it."""
 
-    def __init__(self, _: Resources) -> None:
+    def __init__(self, resources: Resources) -> None:
+        self._records, self._commit = resources.store.records, resources.committer.commit
         self._current: dict[Hashable, Session] = {}
         self._unended: set[Session] = set()
         self._callers: Counter[Session] = Counter()
-        self._unfinished: dict[str, str] = {}
-        """The keys of the calls that published flows may still be working on, by step."""
 
     async def make(
         self,
@@ -50,13 +52,18 @@ class Calls:
     ) -> CallToolResult | InputRequiredResult:
         key, step = invocation.idempotency_key, _step_of(invocation)
         meta: Any = {KEY: key}
+        has_reached_a_flow = False
 
         async def hear(progress: float, total: float | None, message: str | None) -> None:
             invocation.progress(message or {"progress": progress, "total": total})
 
         async def send(client: Client) -> CallToolResult | InputRequiredResult:
-            if _is_published(client):
-                self._unfinished[step] = key
+            nonlocal has_reached_a_flow
+            if _is_published(client) and not has_reached_a_flow:
+                await self._commit(
+                    partial(self._records.put, _UNFINISHED, step, key, invocation.run_id)
+                )
+                has_reached_a_flow = True
             return await client.session.call_tool(
                 mcp.name,
                 arguments,
@@ -72,15 +79,19 @@ class Calls:
             try:
                 result = await self._use(mcp, folder, invocation.credentials, send)
             except Fault as fault:
-                if not (fault.transient and step in self._unfinished and pauses):
+                if not (fault.transient and has_reached_a_flow and pauses):
                     raise
                 await asyncio.sleep(pauses.pop(0))
             else:
-                self._unfinished.pop(step, None)
+                if has_reached_a_flow:
+                    self._forget(step)
                 return result
 
     def take_unfinished(self, withdrawal: Invocation) -> str | None:
-        return self._unfinished.pop(_step_of(withdrawal), None)
+        key: str | None = self._records.get(_UNFINISHED, step := _step_of(withdrawal))
+        if key:
+            self._forget(step)
+        return key
 
     async def cancel(
         self, mcp: Mcp, folder: Path, key: str, credentials: Mapping[str, str]
@@ -98,6 +109,11 @@ class Calls:
 
     async def aclose(self) -> None:
         await asyncio.gather(*(session.aclose() for session in self._unended))
+
+    def _forget(self, step: str) -> None:
+        """Nobody waits for it: one that is left behind cancels only a run that has ended."""
+        forgotten = self._commit(partial(self._records.delete, _UNFINISHED, step))
+        forgotten.add_done_callback(asyncio.Future.exception)
 
     async def _use(
         self,

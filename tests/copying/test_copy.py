@@ -1,5 +1,6 @@
 """`flowc copy`, from a SQLite store to PostgreSQL."""
 
+import asyncio
 import sqlite3
 from contextlib import closing
 from functools import partial
@@ -11,7 +12,7 @@ import flowc
 from flowc.copying.tables import TABLES
 from flowc.engine.stores.opening import open_store
 from flowc.engine.stores.protocol import Launch, Message
-from flowc.serving import deploy
+from flowc.serving import Keeper, deploy
 from flowc.stdlib.retrieval.sqlite_file import APPLICATION_ID
 from flowc.testing import FunctionModel, VirtualClock
 from tests.cli.conftest import flowc as command  # noqa: F401
@@ -182,6 +183,14 @@ def test_a_source_in_use_is_refused(site, copy):
         store.hand_over("other")
     assert "Temporal is driving run other" in copy().err
     assert site.copied_ids() == []
+
+
+def test_a_source_with_an_idle_worker_is_refused(site, copy):
+    async def beside_a_worker():
+        async with flowc.Engine(site.source) as engine, Keeper(engine):
+            return await asyncio.to_thread(copy)
+
+    assert "stop the process" in asyncio.run(beside_a_worker()).err
 
 
 def test_a_target_that_holds_anything_is_refused(site, copy):

@@ -100,6 +100,11 @@ def test_an_encoding_that_cannot_hold_all_text_is_refused(postgres_url, admin):
         ("postgresql://postgres:{secret}@{server}/db?colour=red", "not a valid URL"),
         ("postgresql://postgres:{secret}@{server}/db?connect_timeout=soon", "connect_timeout"),
         ("postgresql+psycopg://postgres:{secret}@{server}/db", "not supported"),
+        ('"postgresql://postgres:{secret}@{server}/db"', "looks like PostgreSQL"),
+        (" postgresql://postgres:{secret}@{server}/db", "looks like PostgreSQL"),
+        ("Postgresql://postgres:{secret}@{server}/db", "looks like PostgreSQL"),
+        ("jdbc:postgresql://{server}/db?password={secret}", "looks like PostgreSQL"),
+        ("host=localhost password={secret}", "looks like PostgreSQL"),
     ],
 )
 def test_a_wrong_url_is_explained_without_its_password(postgres_url, url, cause):
@@ -121,6 +126,7 @@ def test_a_role_needs_its_password_and_a_schema(own_postgres, monkeypatch):
     monkeypatch.setenv("PGPASSWORD", f"{SECRET}@/")
     with flowc.Engine(url.format("")) as engine:
         assert engine.run(FLOW).output == 1
+        assert engine._core.store.identity()
 
 
 def test_no_command_shows_the_password(stage):

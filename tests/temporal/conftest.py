@@ -1,5 +1,6 @@
 import asyncio
 import threading
+import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -47,8 +48,22 @@ class Site:
             is_done.set()
             thread.join()
 
+    def terminate(self, run_id):
+        async def terminate():
+            client = await Client.connect(self.address)
+            await client.get_workflow_handle(workflow_id(self.caller, run_id)).terminate()
+
+        asyncio.run(terminate())
+
     def histories(self, run_id):
         return histories(self.address, self.caller, run_id)
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def workflow_id(engine, run_id):

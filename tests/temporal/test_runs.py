@@ -8,13 +8,13 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
-from temporalio.client import Client
 
 import flowc
 from flowc import events
 from flowc.engine.temporal import vigil, workflow
+from flowc.serving import Keeper
 from flowc.testing import FunctionModel, ScriptedModel, tool_call
-from tests.temporal.conftest import workflow_id
+from tests.temporal.conftest import until
 
 DOUBLING = """
 tool double(n: int) -> int
@@ -35,13 +35,6 @@ def double(n: int) -> int:
 
 def event_kinds(history):
     return Counter(event.WhichOneof("attributes") for event in history.events)
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_workers_make_the_calls_and_no_value_passes_through_temporal(site):
@@ -295,19 +288,6 @@ def test_a_long_run_continues_as_new_and_a_wide_one_keeps_to_its_limit(site, mon
     assert len(site.histories(run.id)) > 2
 
 
-def test_resuming_gives_a_new_workflow_to_a_run_that_has_lost_its_own(site):
-    handle = site.caller.start(site.flow(DOUBLING), {"n": 1})
-
-    async def terminate():
-        client = await Client.connect(site.address)
-        await client.get_workflow_handle(workflow_id(site.caller, handle.id)).terminate()
-
-    asyncio.run(terminate())
-    site.worker(tools={"double": double})
-    assert site.caller.get(handle.id).status == "running"
-    assert site.engine().resume(handle.id).output == 4
-
-
 def test_a_tool_that_blocks_its_workers_loop_misses_no_heartbeat(site, monkeypatch):
     monkeypatch.setattr(workflow, "HEARTBEAT_TIMEOUT", timedelta(seconds=3))
     calls = []
@@ -341,9 +321,11 @@ def test_what_cannot_go_to_temporal_is_refused_with_nothing_stored(site):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unheard.getsockname()[1]}"
-        with pytest.raises(flowc.Refused, match=f"cannot use Temporal at {address}"):
+        with pytest.raises(flowc.Refused, match=f"Temporal at {address}: Connection refused$"):
             site.engine(temporal=address).run(flow, {"n": 1})
     assert site.caller.list() == []
+    with pytest.raises(flowc.Refused, match="cannot name a queue"):
+        Keeper(site.caller, queues=["gpu,cpu"])
     with pytest.raises(flowc.Refused, match="HOST:PORT"):
         site.engine(temporal="https://example.invalid")
     with pytest.raises(flowc.Refused, match="a store that its workers share"):

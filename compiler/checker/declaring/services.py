@@ -15,7 +15,7 @@ from flowc.compiler.checker.values import expressions
 from flowc.compiler.checker.variables import Binding
 from flowc.compiler.ir.expressions import Const, DictOf, Expr, Template, Var
 from flowc.compiler.ir.semantics.codec import text_of
-from flowc.compiler.ir.services import Pairs
+from flowc.compiler.ir.services import QUEUE_ADVICE, QUEUE_NAME, Pairs
 from flowc.compiler.ir.types import ANY, STR, DictType, Record, Type
 from flowc.compiler.ir.walk import free_variables
 from flowc.dsl import syntax
@@ -29,7 +29,6 @@ CAPS: Final = {
 _HEADER: Final = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OWN_HEADERS: Final = ("host", "content-length", "transfer-encoding")
 _VARIABLE: Final = re.compile(r"[^=\0]+")
-_QUEUE: Final = re.compile(r"[\w.-]{1,100}", re.ASCII)
 
 
 class Properties:
@@ -185,9 +184,8 @@ def queue_of(cx: Context, written: Mapping[str, syntax.Expr | None]) -> str | No
     term = options.value(cx, "queue", node, FIXED_TEXT).value
     if not isinstance(term, Const):
         return None
-    if not _QUEUE.fullmatch(term.value):
-        help = "use 1 to 100 letters, digits, `_`, `-` and `.`"
-        cx.error(Code.WRONG_TYPE, node.span, "this cannot name a `queue`", help)
+    if not QUEUE_NAME.fullmatch(term.value):
+        cx.error(Code.WRONG_TYPE, node.span, "this cannot name a `queue`", QUEUE_ADVICE)
     return str(term.value)
 
 

@@ -66,6 +66,15 @@ class MemoryStore:
                     self.records.forget(oldest)
         return self._lock
 
+    def identity(self) -> str:
+        return str(id(self))
+
+    def join(self) -> str:
+        return self.identity()
+
+    def is_alive(self, owner: str) -> bool:
+        return owner == self.identity()
+
     def close(self) -> None:
         with self._lock:
             self._runs.clear()

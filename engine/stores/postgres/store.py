@@ -69,6 +69,14 @@ class PostgresStore(SqlStore):
     def beside(self, suffix: str) -> None:
         return None
 
+    def identity(self) -> str:
+        """A standby has the same, so it lasts through a failover."""
+        [(cluster, database)] = self._read(
+            "SELECT system_identifier, oid FROM pg_control_system(), pg_database"
+            " WHERE datname = current_database()"
+        )
+        return f"{cluster}/{database}"
+
     def append_by_commit(
         self,
         run_id: str,

@@ -62,6 +62,12 @@ class SqlStore(ABC):
             self._owners.leave()
             self._database.close()
 
+    def join(self) -> str:
+        return self._owners.join()
+
+    def is_alive(self, owner: str) -> bool:
+        return owner == _HANDED_OVER or self._owners.is_alive(owner)
+
     def launch(self, run_id: str) -> Launch | None:
         for program, flow, inputs, settings, at, forked in self._read(
             "SELECT program, flow, inputs, settings, started_at, origin"
@@ -84,7 +90,7 @@ class SqlStore(ABC):
     def info(self, run_id: str) -> RunInfo | None:
         with self._database.lock:  # Or `_claimed` might be ahead of the row.
             rows = self._read(f"SELECT {_INFO} FROM runs WHERE id = ?", run_id)
-            return self._info_of(rows[0], self._is_alive) if rows else None
+            return self._info_of(rows[0], self.is_alive) if rows else None
 
     def runs(
         self,
@@ -96,7 +102,7 @@ class SqlStore(ABC):
         # Both are stored as `running`. Only a look at each run's owner tells them apart.
         stored = "running" if status == "interrupted" else status
         rows = self._newest(before, status=stored, flow=flow)
-        is_alive = cache(self._is_alive)
+        is_alive = cache(self.is_alive)
         infos = (self._info_of(row, is_alive) for row in rows)
         wanted = (info for info in infos if status in (None, info.status))
         with self._database.lock:
@@ -117,7 +123,7 @@ class SqlStore(ABC):
 
     def flag(self, run_id: str, stalled: str | None) -> None:
         for status, owner in self._read("SELECT status, owner FROM runs WHERE id = ?", run_id):
-            is_open = owner in (None, _HANDED_OVER, self._owners.name) or not self._is_alive(owner)
+            is_open = owner in (None, _HANDED_OVER, self._owners.name) or not self.is_alive(owner)
             if is_open and status not in FINISHED:
                 self._write("UPDATE runs SET stalled = ? WHERE id = ?", stalled, run_id)
                 self._changed(run_id)
@@ -158,7 +164,7 @@ class SqlStore(ABC):
         if not rows:
             return False
         is_taken_back = take_back and rows[0][0] == _HANDED_OVER
-        if not is_taken_back and self._is_held(run_id, rows[0][0], self._is_alive):
+        if not is_taken_back and self._is_held(run_id, rows[0][0], self.is_alive):
             return False
         owner = self._owners.join()
         self._write(
@@ -353,9 +359,6 @@ class SqlStore(ABC):
     def _delete_if_unused(self, program: str) -> None:
         if not self._read("SELECT 1 FROM launches WHERE program = ? LIMIT 1", program):
             self._write("DELETE FROM programs WHERE digest = ?", program)
-
-    def _is_alive(self, owner: str) -> bool:
-        return owner == _HANDED_OVER or self._owners.is_alive(owner)
 
     def _is_held(self, run_id: str, owner: str | None, is_alive: Callable[[str], bool]) -> bool:
         if run_id in self._claimed:

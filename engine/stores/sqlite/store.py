@@ -37,6 +37,9 @@ class SqliteStore(SqlStore):
         path = self.database.path
         return path.with_name(f"{path.name}-{suffix}")
 
+    def identity(self) -> str:
+        return str(self.database.path.stat().st_ino)
+
     def _add_entries(self, run_id: str, entries: Sequence[Entry]) -> bool:
         owner = self._owners.name
         rows = [row_of(entry, run_id, owner) for entry in entries]
