@@ -84,11 +84,12 @@ class Attendant:
         turns = self._turns_of(run_id)
         async with asyncio.timeout(_CLAIM_PATIENCE_SECONDS):
             await self._insist(run_id, turns.take)
-        replica = turns.copy().replica
+        replica = (copy := turns.copy()).replica
+        effects, in_flight = _effects_of(replica), set(standing.in_flight)
+        unwanted = sorted((in_flight - effects.keys()).difference(map(_name_of, copy.answered)))
         if self._archive.info(run_id).status in FINISHED:
             self._recent.pop(run_id, None)
-            return Plan(stop=standing.in_flight, is_over=True)
-        effects, in_flight = _effects_of(replica), set(standing.in_flight)
+            return Plan(stop=unwanted, is_over=True)
         unstarted = (name for name in effects if name not in in_flight)
         calls = [
             self._call(replica, name, effects[name]) for name in islice(unstarted, standing.room)
@@ -96,7 +97,7 @@ class Attendant:
         due = 0 if replica.interpreter.outcome else next_due(replica.interpreter)
         idle = None if effects else _IDLE_SECONDS
         sleep = idle if due is None else due - self._resources.clock.now()
-        return Plan(calls, sorted(in_flight - effects.keys()), sleep)
+        return Plan(calls, unwanted, sleep)
 
     async def perform(self, call: Call, is_repeat: bool) -> None:
         """Returns once the result is in the journal. A call that has one is not made again."""

@@ -5,6 +5,7 @@ hand it over again. So no worker owns a run between turns, and the death of one 
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from flowc.engine.scribe import Scribe
 from flowc.engine.stores.protocol import FINISHED, Status
 from flowc.engine.succession import heir_of, succeed
 from flowc.engine.temporal.postings import amend
+from flowc.engine.temporal.workflow import MAX_IN_FLIGHT
 from flowc.engine.tenure import idle_status
 from flowc.engine.views import next_due, view_of
 
@@ -37,6 +39,8 @@ class Copy:
     announcer: Announcer
     started_at: float
     """Tells it from a later run that has the same id."""
+    answered: deque[str] = field(default_factory=lambda: deque(maxlen=2 * MAX_IN_FLIGHT))
+    """The operations of its latest entries. Their activities end without being cancelled."""
 
 
 @dataclass(slots=True)
@@ -75,7 +79,7 @@ class Turns:
         """Brought up to date. Raises `Refused` if the run is gone."""
         copy, self._copy = self._copy, None  # Or an error would leave it half done.
         started_at = self._archive.info(self._run_id).started_at
-        if not (copy and copy.started_at == started_at and self._catch_up(copy.replica)):
+        if not (copy and copy.started_at == started_at and self._catch_up(copy)):
             replica, host = self._archive.replica(self._run_id), self._host
             announcer = Announcer(self._run_id, replica.interpreter, host.listeners, host.edges)
             copy = Copy(replica, announcer, started_at)
@@ -116,11 +120,12 @@ class Turns:
         if not turn.is_claimed:
             turn.error = Conflict(f"run {run_id} is claimed by a process, for now")
             return
-        replica = self.copy().replica
+        replica = (copy := self.copy()).replica
         interpreter, seq = replica.interpreter, replica.interpreter.seq
         scribe = turn.scribe = self._apply(replica, turn)
         status = self._parting_status(replica)
         heir = heir_of(replica, scribe.entries, self._resources)
+        copy.answered += (entry.subject for entry in scribe.entries)
         scribe.write(replica.snapshot_if_due(status))
         if not (status and store.release(run_id, status, next_due(interpreter))):
             store.hand_over(run_id)
@@ -170,13 +175,14 @@ class Turns:
             if not _pending(replica, operation):
                 is_unwanted.set()
 
-    def _catch_up(self, replica: Replica) -> bool:
+    def _catch_up(self, copy: Copy) -> bool:
         """False if the journal must be read anew."""
-        interpreter = replica.interpreter
+        interpreter = copy.replica.interpreter
         for entry in self._store.entries(self._run_id, after=interpreter.seq):
             if entry.kind in ("rewind", "migration"):
                 return False
-            replica.apply(entry)
+            copy.replica.apply(entry)
+            copy.answered.append(entry.subject)
         if interpreter.passages:
             interpreter.passages.clear()  # Whoever wrote those entries has told of them.
         return True

@@ -265,6 +265,16 @@ def test_calls_take_turns_in_a_session_within_a_run_and_across_runs(site):
     assert len(site.caller.session("s")) == 12
 
 
+def test_a_call_that_has_its_result_is_not_cancelled(site):
+    site.worker(tools={"double": double})
+    flow = site.flow("""
+        tool double(n: int) -> int
+        flow main() { return map n in range(100) { yield double(n) } }
+    """)
+    (history,) = site.histories(site.caller.run(flow).id)
+    assert not event_kinds(history)["activity_task_cancel_requested_event_attributes"]
+
+
 def test_a_long_run_continues_as_new_and_a_wide_one_keeps_to_its_limit(site, monkeypatch):
     for name, value in (("LONG_HISTORY", 30), ("FULL_HISTORY", 60), ("MAX_IN_FLIGHT", 4)):
         monkeypatch.setattr(workflow, name, value)
