@@ -31,6 +31,7 @@ from flowc.engine.succession import create, latest_of
 from flowc.engine.views import Run, final_status, view_of
 
 _LEAST_PAUSE: Final = 0.01
+"""A busy run has news thousands of times a second."""
 _IN_MID_STEP: Final = ("running", "interrupted")
 
 
@@ -281,9 +282,7 @@ class Driver:
                 ):
                     return ended
                 was_owned = True
-                await asyncio.sleep(
-                    _LEAST_PAUSE
-                )  # A busy run has news thousands of times a second.
+                await asyncio.sleep(_LEAST_PAUSE)
                 await follower.changed(POLL_SECONDS)
 
 

@@ -27,6 +27,8 @@ from flowc.engine.views import Run, question_of, view_of
 
 QUIET_SECONDS: Final = 5.0
 """After this long with no news, a caller looks whether the run has a workflow, and workers."""
+_RECHECK_SECONDS: Final = 1.0
+"""Word of a commit may be lost."""
 
 
 class Vigil:
@@ -89,7 +91,8 @@ class Vigil:
                         await self._connection.mend(run_id)
                         await self._warn_of_unserved_queues(replica)
                     quiet_since = now()
-                await follower.changed(POLL_SECONDS)
+                will_be_told = self._store.live.tells_of_commits and not is_asking
+                await follower.changed(_RECHECK_SECONDS if will_be_told else POLL_SECONDS)
         finally:
             for task in asking.values():
                 task.cancel()
