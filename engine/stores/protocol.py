@@ -186,6 +186,8 @@ class Store(Protocol):
     def hand_over(self, run_id: str) -> None:
         """Let a claimed run go, to something that outlives every process. It stays `running`."""
 
+    def is_handed_over(self, run_id: str) -> bool: ...
+
     def abandon(self, run_id: str) -> None:
         """Give up a claim as a crash would. Takes no transaction, and does not fail.
 

@@ -82,8 +82,9 @@ class Attendant:
         if self._store.info(run_id) is None:
             return Plan(is_over=True)
         turns = self._turns_of(run_id)
-        async with asyncio.timeout(_CLAIM_PATIENCE_SECONDS):
-            await self._insist(run_id, turns.take)
+        if turns.is_needed():
+            async with asyncio.timeout(_CLAIM_PATIENCE_SECONDS):
+                await self._insist(run_id, turns.take)
         replica = (copy := turns.copy()).replica
         effects, in_flight = _effects_of(replica), set(standing.in_flight)
         unwanted = sorted((in_flight - effects.keys()).difference(map(_name_of, copy.answered)))

@@ -18,7 +18,7 @@ from flowc.engine.dispatcher import Arrival, Dispatcher
 from flowc.engine.errors import Conflict, Refused
 from flowc.engine.families import Offspring
 from flowc.engine.hosts import Host
-from flowc.engine.interpreter.core import Start
+from flowc.engine.interpreter.core import Interpreter, Start
 from flowc.engine.interpreter.frames import Operation
 from flowc.engine.replay import Replica
 from flowc.engine.resources import Resources
@@ -70,6 +70,7 @@ class Turns:
     ) -> None:
         self._run_id, self._archive, self._resources = run_id, archive, resources
         self._store, self._host, self._rear = resources.store, host, rear
+        self._now = resources.clock.now
         self._copy: Copy | None = None
         self._next: _Turn | None = None
         self.under_way: dict[asyncio.Event, Operation] = {}
@@ -85,6 +86,14 @@ class Turns:
             copy = Copy(replica, announcer, started_at)
         self._copy = copy
         return copy
+
+    def is_needed(self) -> bool:
+        """Whether one would do anything. Usually the turn that stored a result has done it all."""
+        if not self._store.is_handed_over(self._run_id) or self._store.mail(self._run_id):
+            return True
+        interpreter = self.copy().replica.interpreter
+        due = next_due(interpreter)
+        return not _has_effects(interpreter) or (due is not None and due <= self._now())
 
     async def take(self, arrival: Arrival | None = None, beginning: str | None = None) -> None:
         """Returns once it is durable. Raises `Conflict` while a process has the run claimed.
@@ -221,9 +230,11 @@ class Turns:
 
     def _parting_status(self, replica: Replica) -> Status | None:
         interpreter = replica.interpreter
-        if any(operation.kind == "effect" for operation in interpreter.pending.values()):
-            return None
-        return idle_status(interpreter, self._resources.clock.now())
+        return None if _has_effects(interpreter) else idle_status(interpreter, self._now())
+
+
+def _has_effects(interpreter: Interpreter) -> bool:
+    return any(operation.kind == "effect" for operation in interpreter.pending.values())
 
 
 def _pending(replica: Replica, operation: Operation) -> Operation | None:

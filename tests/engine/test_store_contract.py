@@ -218,10 +218,13 @@ def test_a_run_is_its_owners_until_that_one_leaves(store, opened, leave):
 @shared
 def test_a_run_that_was_handed_over_outlives_its_owner(store, opened):
     add(owner := opened(), "r")
+    assert not store.is_handed_over("r")
     do(owner, owner.hand_over, "r")
     owner.close()
+    assert store.is_handed_over("r")
     assert store.info("r").status == "running"
     assert [do(store, store.claim, "r", take_back) for take_back in (False, True)] == [False, True]
+    assert not store.is_handed_over("r")
 
 
 @shared

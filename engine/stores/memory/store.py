@@ -192,6 +192,9 @@ class MemoryStore:
     def hand_over(self, run_id: str) -> None:
         self._runs[run_id].is_handed_over = True
 
+    def is_handed_over(self, run_id: str) -> bool:
+        return run_id in self._runs and self._runs[run_id].is_handed_over
+
     def abandon(self, run_id: str) -> None:
         if run := self._runs.get(run_id):
             run.status = "interrupted"

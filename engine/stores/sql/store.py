@@ -225,6 +225,9 @@ class SqlStore(ABC):
         self._write("UPDATE runs SET owner = ? WHERE id = ?", _HANDED_OVER, run_id)
         self._let_go(run_id)
 
+    def is_handed_over(self, run_id: str) -> bool:
+        return bool(self._read(f"SELECT 1 FROM runs WHERE {_OWNED}", run_id, _HANDED_OVER))
+
     def abandon(self, run_id: str) -> None:
         with self._database.lock:
             is_retrying = bool(self._abandoned)
