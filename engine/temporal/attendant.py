@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import lru_cache, partial
 from hashlib import blake2b
@@ -12,31 +12,25 @@ from weakref import WeakValueDictionary
 
 from flowc.compiler.ir.node import Json
 from flowc.engine import unbegun
-from flowc.engine.builtins import builtin_handlers
-from flowc.engine.dispatcher import Dispatcher
 from flowc.engine.doorbell import Doorbell
 from flowc.engine.driver import Driver
-from flowc.engine.errors import Conflict, Refused, StoreError
+from flowc.engine.errors import Refused
 from flowc.engine.families import Offspring
 from flowc.engine.hosts import Host
-from flowc.engine.interpreter.core import Start
 from flowc.engine.interpreter.frames import Operation
 from flowc.engine.replay import Replica
 from flowc.engine.stores.protocol import FINISHED
 from flowc.engine.temporal.connection import Connection
+from flowc.engine.temporal.maker import Maker
 from flowc.engine.temporal.postings import amend, posting_of, queue_of, task_queue
 from flowc.engine.temporal.redeliveries import Redeliveries
 from flowc.engine.temporal.referral import Temporal
-from flowc.engine.temporal.turns import Copy, Turns
-from flowc.engine.temporal.workflow import HEARTBEAT_TIMEOUT, Call, Plan, Standing
+from flowc.engine.temporal.turns import Turns, insist
+from flowc.engine.temporal.workflow import Call, Plan, Standing
 from flowc.engine.views import next_due
 
 RUNS_IN_MEMORY: Final = 500
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 1.0
 _CLAIM_PATIENCE_SECONDS: Final = 2.0
-_LONG_CALL_SECONDS: Final = HEARTBEAT_TIMEOUT.total_seconds() * 2 / 3
-"""A call is claimed before an outage of Temporal could have it delivered again."""
-_LOOK_SECONDS: Final = 1.0
 _IDLE_SECONDS: Final = 7 * 86_400.0
 """A parked run may be finished without Temporal, and then its workflow must end too."""
 
@@ -55,13 +49,12 @@ class Attendant:
         self._resources, self._store = driver.resources, driver.resources.store
         self._archive, self._prefix = driver.archive, connection.prefix
         self._audience, self._outfit = audience, outfit
-        self._builtins = builtin_handlers(self._resources.clock.now)
         temporal = Temporal(connection.address, self._archive, self._resources, waits=False)
         referring = Host({}, elsewhere=temporal, takes_back=True)
         self._family = partial(driver.family, lambda *_: referring)
         self._in_use: WeakValueDictionary[str, Turns] = WeakValueDictionary()
         self._recent: dict[str, Turns] = {}
-        self._watched: set[Turns] = set()
+        self._maker = Maker(self._resources, self._family, self._keep)
         self._redeliveries = Redeliveries(self._resources)
         self._chores: set[asyncio.Task[None]] = set()
         self._resources.get(Doorbell).chimes.append(self._chime)
@@ -84,7 +77,7 @@ class Attendant:
         turns = self._turns_of(run_id)
         if turns.is_needed():
             async with asyncio.timeout(_CLAIM_PATIENCE_SECONDS):
-                await self._insist(run_id, turns.take)
+                await insist(run_id, turns.take)
         replica = (copy := turns.copy()).replica
         effects, in_flight = _effects_of(replica), set(standing.in_flight)
         unwanted = sorted((in_flight - effects.keys()).difference(map(_name_of, copy.answered)))
@@ -103,8 +96,7 @@ class Attendant:
     async def perform(self, call: Call, is_repeat: bool) -> None:
         """Returns once the result is in the journal. A call that has one is not made again."""
         run_id = call.run_id
-        while self._redeliveries.is_being_made(call):
-            await asyncio.sleep(_LOOK_SECONDS)
+        await self._redeliveries.wait_for_maker(call)
         if self._store.info(run_id) is None:
             return
         turns = self._turns_of(run_id)
@@ -117,48 +109,10 @@ class Attendant:
         is_once, due = unbegun.is_once_call(operation), next_due(replica.interpreter)
         if is_once or (due is not None and due <= self._resources.clock.now()):
             beginning = operation.id if is_once else None
-            await self._insist(run_id, partial(turns.take, beginning=beginning))
+            await insist(run_id, partial(turns.take, beginning=beginning))
         copy = turns.copy()
         if operation := _effects_of(copy.replica).get(call.name):
-            turns.under_way[is_over := asyncio.Event()] = operation
-            making = self._keep(self._make(turns, copy, is_over, host))
-            await self._see_through(call, turns, making, is_over)
-
-    async def _see_through(
-        self, call: Call, turns: Turns, making: asyncio.Task[None], is_over: asyncio.Event
-    ) -> None:
-        """If the activity is cancelled, the journal says whether the call is too."""
-
-        def claim() -> None:
-            self._keep(self._claim_until_done(call, making))
-
-        if_long = asyncio.get_running_loop().call_later(_LONG_CALL_SECONDS, claim)
-        try:
-            await asyncio.shield(making)
-        except asyncio.CancelledError:
-            turns.look()
-            if is_over.is_set():
-                await making
-            else:
-                claim()
-                if turns not in self._watched:
-                    self._watched.add(turns)
-                    self._keep(self._watch(turns))
-            raise
-        finally:
-            if_long.cancel()
-
-    async def _claim_until_done(self, call: Call, making: asyncio.Task[None]) -> None:
-        await self._insist(call.run_id, partial(self._redeliveries.claim, call))
-        await asyncio.wait([making])
-        await self._insist(call.run_id, partial(self._redeliveries.release, call))
-
-    async def _watch(self, turns: Turns) -> None:
-        """Temporal cannot say when a call that it has lost track of is no longer wanted."""
-        while turns.under_way:
-            await asyncio.sleep(_LOOK_SECONDS)
-            turns.look()
-        self._watched.remove(turns)
+            await self._maker.make(call, turns, copy, operation, host)
 
     async def _mend_workflows(self, connection: Connection) -> None:
         """Runs have none once the store has been restored, or Temporal has lost its own data."""
@@ -167,40 +121,6 @@ class Attendant:
                 posting = posting_of(self._store, run.id)
                 if posting and posting.address == connection.address:
                     await connection.mend(run.id)
-
-    async def _make(self, turns: Turns, copy: Copy, is_over: asyncio.Event, host: Host) -> None:
-        run_id = copy.replica.launch.id
-        dispatcher = Dispatcher(
-            run_id,
-            copy.replica.interpreter,
-            copy.announcer,
-            {**self._builtins, **host.handlers},
-            None,
-            self._resources,
-            lambda _: is_over.set(),
-        )
-        async with self._family():
-            try:
-                dispatcher.carry_out([Start(turns.under_way[is_over])], released=False)
-                await is_over.wait()
-            finally:
-                del turns.under_way[is_over]
-                await dispatcher.close()
-                for arrival in dispatcher.take_arrivals():
-                    await self._insist(run_id, partial(turns.take, arrival))
-
-    async def _insist(self, run_id: str, take: Callable[[], Awaitable[None]]) -> None:
-        """A result that is given up on would be paid for again."""
-        pause = _FIRST_PAUSE
-        while True:
-            try:
-                return await take()
-            except Conflict:
-                pass
-            except StoreError as error:
-                _log.warning("Run %s waits for its store: %s", run_id, error)
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, _LONGEST_PAUSE)
 
     async def _host_for(self, replica: Replica, operation: Operation) -> Host:
         """A refusal is left for the run's callers to find, until a worker does better."""
@@ -245,7 +165,7 @@ class Attendant:
 
     def _chime(self, run_id: str) -> None:
         if (turns := self._in_use.get(run_id)) and turns.under_way:
-            self._keep(self._insist(run_id, turns.take))
+            self._keep(insist(run_id, turns.take))
 
     def _rear(self, heir: Offspring) -> None:
         async def rear() -> None:

@@ -11,6 +11,7 @@ from typing import Final
 from flowc.engine.resources import Resources
 from flowc.engine.temporal.workflow import Call
 
+LOOK_SECONDS: Final = 1.0
 _MAKER: Final = "temporal.maker"
 _RESTARTS: Final = "temporal.restarts"
 _HARMLESS_RESTARTS: Final = 2
@@ -21,6 +22,10 @@ class Redeliveries:
     def __init__(self, resources: Resources) -> None:
         self._store, self._commit = resources.store, resources.committer.commit
         self._records = resources.store.records
+
+    async def wait_for_maker(self, call: Call) -> None:
+        while self.is_being_made(call):
+            await asyncio.sleep(LOOK_SECONDS)
 
     def is_being_made(self, call: Call) -> bool:
         maker = self._records.get(_MAKER, _key_of(call))

@@ -5,17 +5,19 @@ hand it over again. So no worker owns a run between turns, and the death of one 
 """
 
 import asyncio
+import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Final
 
 from flowc.compiler.ir.states import INTERRUPTED
 from flowc.engine import unbegun
 from flowc.engine.announcer import Announcer
 from flowc.engine.archive import Archive
 from flowc.engine.dispatcher import Arrival, Dispatcher
-from flowc.engine.errors import Conflict, Refused
+from flowc.engine.errors import Conflict, Refused, StoreError
 from flowc.engine.families import Offspring
 from flowc.engine.hosts import Host
 from flowc.engine.interpreter.core import Interpreter, Start
@@ -29,6 +31,9 @@ from flowc.engine.temporal.postings import amend
 from flowc.engine.temporal.workflow import MAX_IN_FLIGHT
 from flowc.engine.tenure import idle_status
 from flowc.engine.views import next_due, view_of
+
+_FIRST_PAUSE: Final = 0.005
+_LONGEST_PAUSE: Final = 1.0
 
 
 @dataclass(slots=True)
@@ -231,6 +236,20 @@ class Turns:
     def _parting_status(self, replica: Replica) -> Status | None:
         interpreter = replica.interpreter
         return None if _has_effects(interpreter) else idle_status(interpreter, self._now())
+
+
+async def insist(run_id: str, write: Callable[[], Awaitable[None]]) -> None:
+    """A result that is given up on would be paid for again."""
+    pause = _FIRST_PAUSE
+    while True:
+        try:
+            return await write()
+        except Conflict:
+            pass
+        except StoreError as error:
+            logging.getLogger("flowc").warning("Run %s waits for its store: %s", run_id, error)
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, _LONGEST_PAUSE)
 
 
 def _has_effects(interpreter: Interpreter) -> bool:

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from flowc.engine.stores.opening import open_store
-from flowc.engine.temporal import attendant, redeliveries, vigil, workflow
+from flowc.engine.temporal import attendant, maker, redeliveries, vigil, workflow
 from flowc.engine.temporal.postings import prefix_of
 from tests.temporal.conftest import until
 
@@ -75,7 +75,7 @@ def test_a_call_that_is_delivered_again_while_it_runs_is_made_once(site, monkeyp
         return answer
 
     monkeypatch.setattr(redeliveries.Redeliveries, "is_being_made", noting)
-    monkeypatch.setattr(attendant, "_LONG_CALL_SECONDS", 0)
+    monkeypatch.setattr(maker, "_LONG_CALL_SECONDS", 0)
     monkeypatch.setattr(vigil, "QUIET_SECONDS", 0.2)
     site.worker(tools={"hold": (tool := Hold()).hold})
     handle = site.caller.start(site.flow(HOLDING.format(once=once)))
