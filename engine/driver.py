@@ -149,6 +149,11 @@ class Driver:
         message = replace(message, value=value)
         admit(replica, message, self._clock.now())  # Only the owner decides; this refuses early.
         host = await _host_of(replica, hosting)
+        if not (host.elsewhere or message.kind == "cancel") and self._store.is_handed_over(run_id):
+            raise Conflict(
+                f"run {run_id} is running on Temporal. Send this there, or take the run back by"
+                " resuming it here, which makes its calls in flight again."
+            )
         posted: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         watcher = asyncio.create_task(self._watch_ticket(posted, host.underway))
         try:

@@ -13,7 +13,7 @@ from flowc.engine.stores.protocol import Store
 from flowc.engine.stores.sqlite import SqliteStore
 
 _NEARLY_POSTGRES: Final = re.compile(
-    r"postgres(ql)?:/|(^|[\s;'\"])(host|dbname|password)\s*=", re.IGNORECASE
+    r"://|postgres(ql)?(\+\w+)?(:/|//)|(^|[\s;'\"])(host|dbname|password)\s*=", re.IGNORECASE
 )
 """Taken for a path, it would give each replica a store of its own, named with the password."""
 
@@ -35,7 +35,7 @@ def open_store(place: str | os.PathLike[str] | None) -> Store:
         )
     if _NEARLY_POSTGRES.search(place):
         raise Refused(
-            "this store looks like PostgreSQL, so it is not taken for a file. Start it with exactly"
-            " postgresql://, with no quote or space before it"
+            "this store looks like a database's address, so it is not taken for a file. Start it"
+            " with exactly postgresql://, and no quote or space before it"
         )
     return SqliteStore(Path(os.path.expanduser(place)))  # noqa: PTH111 (`Path`'s can raise)

@@ -21,8 +21,8 @@ from flowc.engine.interpreter.frames import Operation
 from flowc.engine.replay import Replica
 from flowc.engine.stores.protocol import FINISHED
 from flowc.engine.temporal.connection import Connection
-from flowc.engine.temporal.maker import Maker
-from flowc.engine.temporal.postings import amend, posting_of, queue_of, task_queue
+from flowc.engine.temporal.maker import TIDYING_SECONDS, Maker
+from flowc.engine.temporal.postings import amend, posting_of, queue_for, task_queue
 from flowc.engine.temporal.redeliveries import Redeliveries
 from flowc.engine.temporal.referral import Temporal
 from flowc.engine.temporal.turns import Turns, insist
@@ -32,7 +32,7 @@ from flowc.engine.views import next_due
 RUNS_IN_MEMORY: Final = 500
 _CLAIM_PATIENCE_SECONDS: Final = 2.0
 _IDLE_SECONDS: Final = 7 * 86_400.0
-"""A parked run may be finished without Temporal, and then its workflow must end too."""
+"""A run may be finished without Temporal, and then its workflow must end too."""
 
 Outfitter: TypeAlias = Callable[[Replica, str, dict[str, Json]], Host]
 """Binds the effects of a run that go to one queue, on its callers' terms. Or else it refuses."""
@@ -67,8 +67,11 @@ class Attendant:
             await asyncio.wait(self._chores, timeout=deadline - asyncio.get_running_loop().time())
         for turns in self._in_use.values():
             turns.stop_all()
-        while self._chores:
-            await asyncio.wait(self._chores)
+        if self._chores:
+            await asyncio.wait(self._chores, timeout=TIDYING_SECONDS)
+        for chore in self._chores:  # What is left cannot be stored, and is lost as in a crash.
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
 
     async def plan(self, standing: Standing) -> Plan:
         run_id = standing.run_id
@@ -89,8 +92,7 @@ class Attendant:
             self._call(replica, name, effects[name]) for name in islice(unstarted, standing.room)
         ]
         due = 0 if replica.interpreter.outcome else next_due(replica.interpreter)
-        idle = None if effects else _IDLE_SECONDS
-        sleep = idle if due is None else due - self._resources.clock.now()
+        sleep = _IDLE_SECONDS if due is None else due - self._resources.clock.now()
         return Plan(calls, unwanted, sleep)
 
     async def perform(self, call: Call, is_repeat: bool) -> None:
@@ -134,7 +136,7 @@ class Attendant:
         try:
             host = self._outfit(
                 replica,
-                queue_of(replica.interpreter.program.module, operation.label),
+                queue_for(replica.interpreter.program.module, operation),
                 posting.terms if posting else {},
             )
         except (Exception, SystemExit) as error:  # Importing a tool may do anything.
@@ -148,9 +150,7 @@ class Attendant:
         return host
 
     def _call(self, replica: Replica, name: str, operation: Operation) -> Call:
-        queue = task_queue(
-            self._prefix, queue_of(replica.interpreter.program.module, operation.label)
-        )
+        queue = task_queue(self._prefix, queue_for(replica.interpreter.program.module, operation))
         return Call(replica.launch.id, name, operation.label, queue)
 
     def _turns_of(self, run_id: str) -> Turns:

@@ -36,7 +36,7 @@ class Connection:
     async def mend(self, run_id: str) -> None:
         """Give the run a workflow if it has lost its own. One that has not is left undisturbed."""
         with _reported(self.address), suppress(WorkflowAlreadyStartedError):
-            await self._start(run_id, None)
+            await self._start(run_id, None, has_left_calls=True)
 
     async def is_served(self, queue: str) -> bool:
         """Temporal remembers a worker for some minutes after it has gone."""
@@ -49,10 +49,10 @@ class Connection:
             service = self.client.workflow_service
             return bool((await service.describe_task_queue(request, timeout=_PATIENCE)).pollers)
 
-    async def _start(self, run_id: str, signal: str | None) -> None:
+    async def _start(self, run_id: str, signal: str | None, has_left_calls: bool = False) -> None:
         await self.client.start_workflow(
             WORKFLOW,
-            run_id,
+            args=[run_id, has_left_calls],
             id=f"{self.prefix}/{run_id}",
             task_queue=task_queue(self.prefix, DEFAULT_QUEUE),
             start_signal=signal,

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Final
 
 from flowc.engine.builtins import builtin_handlers
-from flowc.engine.dispatcher import Dispatcher
+from flowc.engine.dispatcher import GRACE_SECONDS, Dispatcher
 from flowc.engine.families import Family
 from flowc.engine.hosts import Host
 from flowc.engine.interpreter.core import Start
@@ -16,6 +16,8 @@ from flowc.engine.temporal.redeliveries import LOOK_SECONDS, Redeliveries
 from flowc.engine.temporal.turns import Copy, Turns, insist
 from flowc.engine.temporal.workflow import HEARTBEAT_TIMEOUT, Call
 
+TIDYING_SECONDS: Final = GRACE_SECONDS + 1
+"""For a call that has been stopped to end, and for what it gave to be stored."""
 _LONG_CALL_SECONDS: Final = HEARTBEAT_TIMEOUT.total_seconds() * 2 / 3
 """A call is claimed before an outage of Temporal could have it delivered again."""
 
@@ -40,6 +42,9 @@ class Maker:
 
         def claim() -> None:
             self._keep(self._claim_until_done(call, making))
+            if turns not in self._watched:
+                self._watched.add(turns)
+                self._keep(self._watch(turns))
 
         turns.under_way[is_over := asyncio.Event()] = operation
         making = self._keep(self._dispatch(turns, copy, is_over, host))
@@ -49,12 +54,9 @@ class Maker:
         except asyncio.CancelledError:
             turns.look()
             if is_over.is_set():
-                await making
-            else:
+                await asyncio.wait([making], timeout=TIDYING_SECONDS)
+            if not making.done():
                 claim()
-                if turns not in self._watched:
-                    self._watched.add(turns)
-                    self._keep(self._watch(turns))
             raise
         finally:
             if_long.cancel()
@@ -86,7 +88,7 @@ class Maker:
         await insist(call.run_id, partial(self._redeliveries.release, call))
 
     async def _watch(self, turns: Turns) -> None:
-        """Temporal cannot say when a call that it has lost track of is no longer wanted."""
+        """Temporal cancels no call that it has lost track of, or whose run has been taken back."""
         while turns.under_way:
             await asyncio.sleep(LOOK_SECONDS)
             turns.look()

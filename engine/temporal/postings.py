@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Final
 
+from flowc.compiler.ir.effects import WITHDRAW_EFFECT
 from flowc.compiler.ir.module import Module
 from flowc.compiler.ir.node import Json
+from flowc.engine.interpreter.frames import Operation
 from flowc.engine.stores.protocol import Store
 
 DEFAULT_QUEUE: Final = "default"
@@ -55,6 +57,12 @@ def prefix_of(store: Store) -> str:
 
 def task_queue(prefix: str, queue: str) -> str:
     return f"{prefix}/{queue}"
+
+
+def queue_for(module: Module, operation: Operation) -> str:
+    """A call is withdrawn from where it was made, by a worker that can reach its server."""
+    is_withdrawal = operation.label == WITHDRAW_EFFECT
+    return queue_of(module, operation.subject["tool"] if is_withdrawal else operation.label)
 
 
 def queue_of(module: Module, function: str) -> str:

@@ -22,7 +22,7 @@ from flowc.engine.replay import Replica
 from flowc.engine.resources import Resources
 from flowc.engine.stores.protocol import Message
 from flowc.engine.temporal.connection import Connection
-from flowc.engine.temporal.postings import DEFAULT_QUEUE, posting_of, queue_of
+from flowc.engine.temporal.postings import DEFAULT_QUEUE, posting_of, queue_for
 from flowc.engine.views import Run, question_of, view_of
 
 QUIET_SECONDS: Final = 5.0
@@ -138,7 +138,7 @@ class Vigil:
 
     async def _warn_of_unserved_queues(self, replica: Replica) -> None:
         module, pending = replica.interpreter.program.module, replica.interpreter.pending
-        queues = {DEFAULT_QUEUE, *(queue_of(module, it.label) for it in pending.values())}
+        queues = {DEFAULT_QUEUE, *(queue_for(module, it) for it in pending.values())}
         for queue in queues - self._unserved:
             if not await self._connection.is_served(queue):
                 self._unserved.add(queue)

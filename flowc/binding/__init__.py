@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeAlias
 
-from flowc.binding import secrets, tool_limits, tools
+from flowc.binding import mcp, secrets, tool_limits, tools
 from flowc.binding.terms import Binding
 from flowc.engine.effects import Handler
 from flowc.engine.errors import Refused
@@ -25,7 +25,7 @@ def handlers_for(binding: Binding) -> dict[str, Handler]:
     return binding.handlers
 
 
-_FOR_TOOLS: _Binders = (tools.bind, tool_limits.bind, secrets.bind)
+_FOR_TOOLS: _Binders = (tools.bind, mcp.bind, tool_limits.bind, secrets.bind)
 
 
 @cache
@@ -35,7 +35,6 @@ def _for_everything() -> _Binders:
         budgets,
         governance,
         guardrails,
-        mcp,
         media,
         memory,
         model_limits,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypedDict
 
-from flowc.compiler.ir.effects import RESTART_EFFECT, START_EFFECT
+from flowc.compiler.ir.effects import RESTART_EFFECT, START_EFFECT, WITHDRAW_EFFECT
 from flowc.compiler.ir.module import State
 from flowc.compiler.ir.node import Json
 from flowc.compiler.ir.references import graphs_of, reachable
@@ -91,7 +91,8 @@ class Binding:
         )
         if self.queue is None:
             return called
-        return frozenset(name for name in called if queue_of(module, name) == self.queue)
+        own = {name for name in called if queue_of(module, name) == self.queue}
+        return called & (own | {WITHDRAW_EFFECT})
 
 
 @lru_cache(maxsize=64)

@@ -100,11 +100,13 @@ def test_an_encoding_that_cannot_hold_all_text_is_refused(postgres_url, admin):
         ("postgresql://postgres:{secret}@{server}/db?colour=red", "not a valid URL"),
         ("postgresql://postgres:{secret}@{server}/db?connect_timeout=soon", "connect_timeout"),
         ("postgresql+psycopg://postgres:{secret}@{server}/db", "not supported"),
-        ('"postgresql://postgres:{secret}@{server}/db"', "looks like PostgreSQL"),
-        (" postgresql://postgres:{secret}@{server}/db", "looks like PostgreSQL"),
-        ("Postgresql://postgres:{secret}@{server}/db", "looks like PostgreSQL"),
-        ("jdbc:postgresql://{server}/db?password={secret}", "looks like PostgreSQL"),
-        ("host=localhost password={secret}", "looks like PostgreSQL"),
+        ('"postgresql://postgres:{secret}@{server}/db"', "looks like a database"),
+        (" postgresql://postgres:{secret}@{server}/db", "looks like a database"),
+        ("Postgresql://postgres:{secret}@{server}/db", "looks like a database"),
+        ("jdbc:postgresql://{server}/db?password={secret}", "looks like a database"),
+        ('"postgresql+psycopg://postgres:{secret}@{server}/db"', "looks like a database"),
+        ("postgresql//postgres:{secret}@{server}/db", "looks like a database"),
+        ("host=localhost password={secret}", "looks like a database"),
     ],
 )
 def test_a_wrong_url_is_explained_without_its_password(postgres_url, url, cause):

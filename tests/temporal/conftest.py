@@ -1,6 +1,7 @@
 import asyncio
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -47,6 +48,9 @@ class Site:
         finally:
             is_done.set()
             thread.join()
+
+    def later(self, function, *arguments):
+        return self._stack.enter_context(ThreadPoolExecutor()).submit(function, *arguments)
 
     def terminate(self, run_id):
         async def terminate():

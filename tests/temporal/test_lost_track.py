@@ -8,6 +8,7 @@ from contextlib import closing
 import psycopg
 import pytest
 
+import flowc
 from flowc.engine.stores.opening import open_store
 from flowc.engine.temporal import attendant, maker, redeliveries, vigil, workflow
 from flowc.engine.temporal.postings import prefix_of
@@ -118,10 +119,49 @@ def test_a_running_run_is_taken_back_without_temporal(site):
     assert here.resume(handle.id).output == 5
 
 
-def test_the_workflow_of_a_run_that_finished_elsewhere_ends(site, monkeypatch):
+def test_an_answer_does_not_take_a_running_run_back(site):
+    site.worker(tools={"hold": (tool := Hold()).hold})
+    flow = site.flow('tool hold() -> int\nflow main() { parallel { hold(); approve("Go?") } }')
+    handle = site.caller.start(flow)
+    until(lambda: tool.calls)
+    (question,) = site.caller.get(handle.id).waiting
+    with pytest.raises(flowc.Refused, match="running on Temporal"):
+        site.engine(temporal="none", tools={"hold": tool.hold}).answer(handle.id, question.id, True)
+    tool.may_end.set()
+    assert (site.caller.answer(handle.id, question.id, True).status, tool.calls) == ("completed", 1)
+
+
+def test_a_long_call_ends_when_its_run_is_cancelled_without_temporal(site, monkeypatch):
+    monkeypatch.setattr(maker, "_LONG_CALL_SECONDS", 0)
+    site.worker(tools={"hold": (tool := Hold()).hold}, grace=0)
+    handle = site.caller.start(site.flow(HOLDING.format(once=False)))
+    until(lambda: tool.calls)
+    assert site.engine(temporal="none").cancel(handle.id).status == "cancelled"
+    until(lambda: tool.cancellations)
+
+
+def test_a_worker_stops_though_it_cannot_store_a_result(site, monkeypatch):
+    for module in (maker, attendant):
+        monkeypatch.setattr(module, "TIDYING_SECONDS", 0.2)
+    there, here = Hold(), Hold()
+    with site.working(tools={"hold": there.hold}, grace=0):
+        run_id = site.caller.start(site.flow(HOLDING.format(once=False))).id
+        until(lambda: there.calls)
+        local = site.engine(temporal="none", tools={"hold": here.hold})
+        resuming = site.later(local.resume, run_id)
+        until(lambda: here.calls)
+        there.may_end.set()
+    assert not resuming.done()
+    here.may_end.set()
+    assert resuming.result().output == 7
+
+
+@pytest.mark.parametrize("step", ['approve("Go?")', "far()"])
+def test_the_workflow_of_a_run_that_finished_elsewhere_ends(site, monkeypatch, step):
     monkeypatch.setattr(attendant, "_IDLE_SECONDS", 0.5)
     site.worker()
-    run = site.caller.run(site.flow('flow main() { approve("Go?") }'))
+    run = site.caller.start(site.flow(f'tool far() {{ queue = "far" }}\nflow main() {{ {step} }}'))
+    until(lambda: run.status == "waiting" or site.caller._core.store.is_handed_over(run.id))
     assert site.engine(temporal="none").cancel(run.id).status == "cancelled"
     assert (
         site.histories(run.id)[-1]
