@@ -86,15 +86,15 @@ def test_cancelling_the_caller_cancels_a_member_at_work(desk):
 
 def test_another_process_than_the_one_that_called_cancels_the_member(desk, tmp_path):
     (tmp_path / "team.flow").write_text(team(desk, "slow"))
-    command = [*FLOWC, "run", "team.flow", "task=rye", "--id", "rye", "--store", "own.db"]
+    command = [*FLOWC, "run", "team.flow", "task=oat", "--id", "oat", "--store", "own.db"]
     with subprocess.Popen(command, cwd=tmp_path) as caller:
         try:
-            until((desk.folder / "rye.held").exists)
+            until((desk.folder / "oat.held").exists)
         finally:
             caller.kill()
     with flowc.Engine(tmp_path / "own.db") as engine:
-        assert engine.cancel("rye").status == "cancelled"
-    assert status_of(desk.folder, "rye") == "cancelled"
+        assert engine.cancel("oat").status == "cancelled"
+    assert status_of(desk.folder, "oat") == "cancelled"
 
 
 def test_cancelling_a_parked_caller_cancels_a_member_that_waits(desk, tmp_path):
