@@ -36,7 +36,10 @@ def _require_well_formed(text: str) -> None:
     except RecursionError:
         raise Mistake(Code.TOO_DEEP, _TOO_DEEP, 0, 0) from None
     except json.JSONDecodeError as error:
-        before, after = text[: error.pos].rstrip(), text[error.pos :]
+        at = error.pos
+        if "trailing comma" in error.msg:  # Python 3.13 points at it, and earlier ones past it.
+            at = len(text) - len(text[at + 1 :].lstrip())
+        before, after = text[:at].rstrip(), text[at:]
         cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
         if after.startswith(("//", "/*", "#")):
             cause = "JSON has no comments"
@@ -45,7 +48,7 @@ def _require_well_formed(text: str) -> None:
         elif after.startswith("\n"):
             cause = "a string ends on its own line; write `\\n` for a line break"
         message = f"this is not JSON: {cause}"
-        raise Mistake(Code.UNEXPECTED, message, error.pos, error.pos + 1) from None
+        raise Mistake(Code.UNEXPECTED, message, at, at + 1) from None
 
 
 def _value(

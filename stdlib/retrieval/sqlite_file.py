@@ -87,7 +87,10 @@ class IndexFile:
         if self._path:
             self._path.parent.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(
-            self._path or ":memory:", LOCK_SECONDS, isolation_level=None, check_same_thread=False
+            self._path or ":memory:",
+            timeout=LOCK_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
         )
         try:
             connection.execute("PRAGMA synchronous = FULL")

@@ -22,9 +22,9 @@ def folder(tmp_path, monkeypatch):
 
     before = set(sys.modules)
     yield make
-    for name in set(sys.modules) - before:
-        if str(tmp_path) in repr(sys.modules[name]):
-            del sys.modules[name]
+    # All are found first, as a namespace package cannot be described once its parent has gone.
+    for name in [it for it in set(sys.modules) - before if str(tmp_path) in repr(sys.modules[it])]:
+        del sys.modules[name]
 
 
 def failure(reference, folder):

@@ -103,7 +103,10 @@ class Database:
             raise PermissionError("it is read-only")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(
-            self.path, _ATTEMPT_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False
+            self.path,
+            timeout=_ATTEMPT_MILLISECONDS / 1000,
+            isolation_level=None,
+            check_same_thread=False,
         )
         try:
             prepare(connection, self.path)
