@@ -8,6 +8,7 @@ import asyncio
 import logging
 from typing import Final
 
+from flowc.engine.pauses import pause_after
 from flowc.engine.resources import Resources
 from flowc.engine.temporal.workflow import Call
 
@@ -15,7 +16,6 @@ LOOK_SECONDS: Final = 1.0
 _MAKER: Final = "temporal.maker"
 _RESTARTS: Final = "temporal.restarts"
 _HARMLESS_RESTARTS: Final = 2
-_LONGEST_PAUSE_SECONDS: Final = 60.0
 
 
 class Redeliveries:
@@ -59,7 +59,7 @@ class Redeliveries:
         earlier, reason = await self._commit(write)
         if reason:
             logging.getLogger("flowc").warning("Run %s is stalled: %s", call.run_id, reason)
-            await asyncio.sleep(min(2.0 ** min(earlier - 1, 32), _LONGEST_PAUSE_SECONDS))
+            await asyncio.sleep(pause_after(earlier))
 
 
 def _key_of(call: Call) -> str:

@@ -4,14 +4,10 @@ from dataclasses import asdict
 from typing import Final
 
 from flowc.compiler.ir.node import frozen
+from flowc.engine.pauses import LONGEST_PAUSE_SECONDS, pause_after
 from flowc.engine.stores.protocol import Store
 
-LONGEST_PAUSE_SECONDS: Final = 60.0
 _KIND: Final = "recovery"
-
-
-def pause_after(setbacks: int) -> float:
-    return min(2.0 ** min(setbacks - 1, 32), LONGEST_PAUSE_SECONDS)
 
 
 class Refusals:

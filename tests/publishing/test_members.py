@@ -31,6 +31,16 @@ def team(desk, flow):
     return TEAM.format(address=f'url = "{desk.url}"; {access}', flow=flow)
 
 
+def kill_a_caller_in_mid_call(desk, tmp_path, task):
+    (tmp_path / "team.flow").write_text(team(desk, "slow"))
+    command = [*FLOWC, "run", "team.flow", f"task={task}", "--id", task, "--store", "own.db"]
+    with subprocess.Popen(command, cwd=tmp_path) as caller:
+        try:
+            until((desk.folder / f"{task}.held").exists)
+        finally:
+            caller.kill()
+
+
 def test_its_questions_are_the_callers_and_outlive_both_processes(desk, tmp_path):
     heard = []
     with flowc.Engine(tmp_path / "own.db", on_event=heard.append) as engine:
@@ -63,13 +73,7 @@ def test_a_server_that_is_killed_in_mid_call_is_joined_again(tmp_path):
 
 
 def test_a_caller_that_is_killed_in_mid_call_resumes(desk, tmp_path):
-    (tmp_path / "team.flow").write_text(team(desk, "slow"))
-    command = [*FLOWC, "run", "team.flow", "task=jam", "--id", "jam", "--store", "own.db"]
-    with subprocess.Popen(command, cwd=tmp_path) as caller:
-        try:
-            until((desk.folder / "jam.held").exists)
-        finally:
-            caller.kill()
+    kill_a_caller_in_mid_call(desk, tmp_path, "jam")
     (desk.folder / "jam.go").touch()
     with flowc.Engine(tmp_path / "own.db") as engine:
         assert engine.resume("jam").output == "after jam"
@@ -85,13 +89,7 @@ def test_cancelling_the_caller_cancels_a_member_at_work(desk):
 
 
 def test_another_process_than_the_one_that_called_cancels_the_member(desk, tmp_path):
-    (tmp_path / "team.flow").write_text(team(desk, "slow"))
-    command = [*FLOWC, "run", "team.flow", "task=oat", "--id", "oat", "--store", "own.db"]
-    with subprocess.Popen(command, cwd=tmp_path) as caller:
-        try:
-            until((desk.folder / "oat.held").exists)
-        finally:
-            caller.kill()
+    kill_a_caller_in_mid_call(desk, tmp_path, "oat")
     with flowc.Engine(tmp_path / "own.db") as engine:
         assert engine.cancel("oat").status == "cancelled"
     assert status_of(desk.folder, "oat") == "cancelled"

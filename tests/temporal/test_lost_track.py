@@ -12,7 +12,7 @@ import flowc
 from flowc.engine.stores.opening import open_store
 from flowc.engine.temporal import attendant, maker, redeliveries, vigil, workflow
 from flowc.engine.temporal.postings import prefix_of
-from tests.temporal.conftest import until
+from tests.publishing.conftest import until
 
 HOLDING = "tool hold() -> int {{ once = {once} }}\nflow main() -> int {{ return hold() }}"
 

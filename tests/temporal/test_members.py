@@ -1,7 +1,6 @@
 """A published flow that a run on Temporal calls."""
 
-from tests.publishing.conftest import TOKEN, desk, status_of  # noqa: F401
-from tests.temporal.conftest import until
+from tests.publishing.conftest import TOKEN, desk, status_of, until  # noqa: F401
 
 
 def test_a_call_is_withdrawn_by_a_worker_of_its_own_queue(site, desk, monkeypatch):  # noqa: F811

@@ -14,7 +14,7 @@ from flowc import events
 from flowc.engine.temporal import vigil, workflow
 from flowc.serving import Keeper
 from flowc.testing import FunctionModel, ScriptedModel, tool_call
-from tests.temporal.conftest import until
+from tests.publishing.conftest import until
 
 DOUBLING = """
 tool double(n: int) -> int
